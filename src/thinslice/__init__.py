@@ -1,0 +1,46 @@
+"""Measure how well models and people read social interaction from short clips."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from thinslice.core import VERSION
+
+__version__ = VERSION
+
+if TYPE_CHECKING:
+    from thinslice.benchmarks import Benchmark as Benchmark
+    from thinslice.benchmarks import load_benchmark as load_benchmark
+    from thinslice.core.errors import InputError as InputError
+    from thinslice.core.errors import ThinsliceError as ThinsliceError
+    from thinslice.core.records import Answer as Answer
+    from thinslice.core.records import Model as Model
+    from thinslice.core.records import Prompt as Prompt
+    from thinslice.core.records import Status as Status
+    from thinslice.core.records import Stimulus as Stimulus
+    from thinslice.models import load_model as load_model
+    from thinslice.report import write_report as write_report
+    from thinslice.runner import Outcome as Outcome
+    from thinslice.runner import Settings as Settings
+    from thinslice.runner import run as run
+    from thinslice.scoring import Score as Score
+    from thinslice.scoring import score as score
+    from thinslice.scoring import score_predictions as score_predictions
+
+# Names load on first use, so that `thinslice --help` imports no numerical library.
+_EXPORTS = {
+    "benchmarks": ("Benchmark", "load_benchmark"),
+    "core.errors": ("InputError", "ThinsliceError"),
+    "core.records": ("Answer", "Model", "Prompt", "Status", "Stimulus"),
+    "models": ("load_model",),
+    "report": ("write_report",),
+    "runner": ("Outcome", "Settings", "run"),
+    "scoring": ("Score", "score", "score_predictions"),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'thinslice' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"thinslice.{_HOMES[name]}"), name)

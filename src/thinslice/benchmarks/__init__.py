@@ -1,0 +1,45 @@
+"""Benchmarks are data in a published layout, plus a small reader."""
+
+from os import PathLike
+from pathlib import Path
+
+from thinslice.benchmarks import friendbench, nest
+from thinslice.benchmarks.base import Benchmark, Rules
+from thinslice.core.errors import InputError
+
+__all__ = ["NAMES", "Benchmark", "Rules", "load_benchmark", "read_benchmark", "rules_of"]
+
+_READERS = {"nest": nest.read, "friendbench": friendbench.read}
+_RULES = {rules.name: rules for rules in (nest.RULES, friendbench.RULES)}
+NAMES = tuple(_RULES)
+
+
+def rules_of(name: str) -> Rules:
+    if name.casefold() not in _RULES:
+        raise InputError(f"There is no benchmark {name!r}. Choose {' or '.join(NAMES)}.")
+    return _RULES[name.casefold()]
+
+
+def data_folder(name: str, data: str | PathLike[str] | None) -> Path:
+    return Path(data).expanduser() if data is not None else Path("data") / rules_of(name).name
+
+
+def read_benchmark(
+    name: str, data: str | PathLike[str] | None = None, *, split: str | None = None
+) -> Benchmark:
+    """Like `load_benchmark`, but bad rows are listed in `faults` instead of raised."""
+    read, folder = _READERS[rules_of(name).name], data_folder(name, data)
+    if not folder.is_dir():
+        problem = "is not a folder" if folder.exists() else "does not exist"
+        raise InputError(f"The data folder {folder} {problem}. Give the right one with --data.")
+    return read(folder, split)
+
+
+def load_benchmark(
+    name: str, data: str | PathLike[str] | None = None, *, split: str | None = None
+) -> Benchmark:
+    """Read `nest` or `friendbench` from a data folder, by default `data/<name>`.
+
+    `split` names one of NEST's tables or one of FriendBench's configs.
+    """
+    return read_benchmark(name, data, split=split).without_faults()

@@ -1,0 +1,122 @@
+"""FriendBench: do two people know each other, judging by 20 seconds of their conversation?"""
+
+import random
+from pathlib import Path, PurePosixPath
+
+from thinslice.benchmarks.base import Benchmark, Rules, file_name
+from thinslice.core.errors import InputError
+from thinslice.core.records import Clip, Option, Question, Wording
+from thinslice.tables import Row, find_table, read_table
+
+RULES = Rules(
+    name="friendbench",
+    title="FriendBench",
+    id_column="sample_id",
+    default_inputs=("video", "audio"),
+    breakdowns=("relationship", "gender_config", "temporal_position", "cell"),
+    declined_is_wrong=False,
+    signal="familiar",
+    source_name="dyads",
+    arms={"text": ("transcript",), "audio": ("audio",), "video": ("video", "audio")},
+)
+DEFAULT_CONFIG = "validation"
+COLUMNS = (
+    "sample_id", "relationship", "gender_a", "gender_b", "gender_config", "temporal_position",
+    "clip_duration", "n_turns", "cell", "eo_prompt_a", "eo_prompt_b", "vendor_id", "session_id",
+    "file_id_a", "file_id_b", "clip_start", "clip_end", "audio_path", "video_path", "text_path",
+)  # fmt: skip
+MEDIA = {"audio": ".wav", "video": ".mp4", "text": ".txt"}
+
+# The wording is the same for every dyad: no manifest column is part of it.
+PREFIX = "Two people are talking about an either-or ice-breaker question."
+QUESTION = "Did they know each other before this conversation?"
+OPTIONS = (
+    Option("familiar", "Familiar: they already know each other", ("familiar",)),
+    Option("stranger", "Strangers: they are meeting for the first time", ("stranger", "strangers")),
+)
+
+
+def read(folder: Path, split: str | None = None) -> Benchmark:
+    path = _manifest(folder, split)
+    table = read_table(path, COLUMNS[:2], COLUMNS[2:])
+    config = path.parent.parent if path.parent.name == "data" else path.parent
+    questions, clips, rows, faults = [], {}, dict[str, int](), []
+    for row in table.rows:
+        try:
+            question, clip = _question(row), _clip(row, config, path.parent)
+            if question.id in rows:
+                raise ValueError(f"row {rows[question.id]} has the same sample_id; change one")
+        except ValueError as error:
+            faults.append(f"row {row.number} ({row['sample_id'] or 'no id'}): {error}")
+        else:
+            questions.append(question)
+            clips[clip.id], rows[question.id] = clip, row.number
+    return Benchmark(
+        rules=RULES,
+        folder=config,
+        table=path,
+        split=config.resolve().name,
+        clips=clips,
+        questions=tuple(questions),
+        rows=rows,
+        faults=tuple(faults),
+    )
+
+
+def _manifest(folder: Path, config: str | None) -> Path:
+    """The manifest under a config's folder, its `data` folder or the snapshot's root."""
+    if own := find_table(folder / "data", "metadata") or find_table(folder, "metadata"):
+        return own
+    configs = {
+        child.name: manifest
+        for child in sorted(folder.iterdir())
+        if (manifest := find_table(child / "data", "metadata"))
+    }
+    if not configs:
+        raise InputError(
+            f"{folder} has no data/metadata.csv. Point --data at FriendBench's snapshot or at "
+            "one config's folder."
+        )
+    name = config or (next(iter(configs)) if len(configs) == 1 else DEFAULT_CONFIG)
+    if name not in configs:
+        raise InputError(
+            f"{folder} has no config {name!r}. Choose with --config from {', '.join(configs)}."
+        )
+    return configs[name]
+
+
+def _question(row: Row) -> Question:
+    sample = file_name("sample_id", row["sample_id"])
+    label = row.label("relationship").removesuffix("s")
+    if label not in (option.key for option in OPTIONS):
+        raise ValueError(f"relationship is {row['relationship']!r}; use familiar or stranger")
+    # A liking for the letter A would otherwise be measured as a lean towards one label.
+    options = random.Random(sample).sample(OPTIONS, len(OPTIONS))
+    return Question(
+        wording=Wording(sample, PREFIX, QUESTION, tuple(options)),
+        clip_id=sample,
+        reference=label,
+        tags={
+            "relationship": label,
+            "gender_config": row.label("gender_config"),
+            "temporal_position": row.label("temporal_position"),
+            "cell": row.nullable("cell"),
+        },
+    )
+
+
+def _clip(row: Row, config: Path, data: Path) -> Clip:
+    paths = {}
+    for kind, suffix in MEDIA.items():
+        stored = row.nullable(f"{kind}_path") or f"{kind}/{row['sample_id']}{suffix}"
+        relative = PurePosixPath(stored.replace("\\", "/"))
+        if relative.is_absolute() or ".." in relative.parts:
+            raise ValueError(
+                f"{kind}_path {stored!r} leads out of the data folder; make it relative"
+            )
+        places = [data / relative, config / relative]
+        if relative.parts[:1] == ("data",):
+            places.reverse()
+        paths[kind] = next((place for place in places if place.exists()), places[0])
+    sample = row["sample_id"]
+    return Clip(sample, sample, paths["video"], None, paths["audio"], paths["text"])

@@ -1,0 +1,62 @@
+"""Parse, call, print. Commands import what they call when they run, to keep `--help` quick."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import thinslice
+from thinslice.cli import demo, results, running
+from thinslice.core.errors import InputError, ThinsliceError
+
+app = typer.Typer(
+    help=thinslice.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (demo, running, results):
+    app.add_typer(group.commands)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from thinslice.core.console import printable, stderr
+
+        style = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(record.levelno)
+        stderr.print(printable(self.format(record)), style=style)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(thinslice.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks.")] = False,
+) -> None:
+    logging.getLogger("thinslice").setLevel(logging.DEBUG if debug else logging.INFO)
+
+
+def main() -> None:
+    log = logging.getLogger("thinslice")
+    log.handlers, log.propagate = [_Notices()], False
+    try:
+        app(prog_name="thinslice")
+    except (ThinsliceError, OSError) as error:
+        log.debug("", exc_info=True)
+        if isinstance(error, OSError):
+            place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+            log.error(f"Error: {place}{error.strerror or error}. Check the path and the disk.")
+        else:
+            log.error(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)

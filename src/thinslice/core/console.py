@@ -1,0 +1,57 @@
+"""Notices and progress, on stderr."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+LOG_EVERY_SECONDS = 15
+
+log = logging.getLogger("thinslice")
+stderr = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+@contextlib.contextmanager
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """Give a function that advances a bar. Without a terminal, it logs a line now and then."""
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("remaining"),
+        console=stderr,
+        disable=not stderr.is_terminal,
+        # Answers come in bursts, a clip at a time, so a short window makes the estimate jump.
+        speed_estimate_period=1800,
+    )
+    task = bar.add_task(label, total=total, completed=done)
+    started = logged = time.monotonic()
+
+    def advance(steps: int) -> None:
+        nonlocal logged
+        bar.advance(task, steps)
+        now, completed = time.monotonic(), int(bar.tasks[0].completed)
+        if not stderr.is_terminal and (completed == total or now - logged > LOG_EVERY_SECONDS):
+            logged = now
+            left = (now - started) * (total - completed) / max(completed - done, 1)
+            log.info(f"{label}: {completed}/{total}, {timedelta(seconds=round(left))} remaining")
+
+    with bar:
+        bar.advance(task, 0)
+        yield advance

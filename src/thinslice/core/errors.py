@@ -1,0 +1,48 @@
+"""Errors that reach a user as a message, never as a traceback."""
+
+import importlib.util
+from collections.abc import Sequence
+
+MAX_LISTED = 20
+
+
+class ThinsliceError(Exception):
+    """Base of every error with a message written for the user."""
+
+
+class InputError(ThinsliceError):
+    """Bad usage or input. Nothing was done."""
+
+
+class MediaError(ThinsliceError):
+    """One media file cannot be read. A run records it and goes on."""
+
+
+class MissingMediaError(MediaError):
+    """A media file is not where the data folder says."""
+
+
+class StoppedError(ThinsliceError):
+    """Work cannot go on, as on a full disk. What was finished is stored."""
+
+
+def bulleted(heading: str, items: Sequence[str]) -> str:
+    """A message that lists the first few of possibly thousands of faults."""
+    lines = [f"  - {item}" for item in items[:MAX_LISTED]]
+    if len(items) > MAX_LISTED:
+        lines.append(f"  ... and {len(items) - MAX_LISTED:,} more")
+    return "\n".join([heading, *lines])
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Refuse with the install command unless every module can be imported."""
+    for module in modules:
+        try:
+            found = importlib.util.find_spec(module) is not None
+        except ModuleNotFoundError:
+            found = False
+        if not found:
+            raise InputError(
+                f"{purpose} needs {module}, which is not installed. "
+                f'In the thinslice checkout, run: pip install ".[{extra}]"'
+            )

@@ -1,0 +1,1 @@
+"""Exact frames and sound. Frame indices become seconds here and nowhere else."""

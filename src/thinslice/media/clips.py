@@ -1,0 +1,64 @@
+"""From a clip's files to what a respondent is shown."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from thinslice.core.errors import MediaError
+from thinslice.core.files import digest, file_digest
+from thinslice.core.records import Clip, Stimulus
+from thinslice.media.container import damaged, require_file
+from thinslice.media.pictures import sample_frames
+from thinslice.media.sampling import Clock, Sampling, clip_range
+from thinslice.media.sound import Samples, has_sound, read_mono
+from thinslice.media.timeline import read_timeline
+
+
+def media_files(clip: Clip, inputs: Collection[str]) -> list[Path]:
+    """The files that these inputs come from. The first is required."""
+    apart = [clip.sound] if clip.sound and "audio" in inputs and clip.sound.exists() else []
+    if "video" in inputs:
+        return [clip.video, *apart]
+    if "audio" in inputs:
+        return apart or [clip.video if clip.video.exists() else clip.sound or clip.video]
+    return []
+
+
+def media_hash(clip: Clip, inputs: Collection[str]) -> str:
+    """Changes whenever the content behind these inputs does, wherever the files lie."""
+    contents = []
+    for path in media_files(clip, inputs):
+        require_file(path)
+        try:
+            contents.append(file_digest(path))
+        except OSError as error:
+            raise damaged(path, str(error.strerror).lower()) from None
+    span = clip.span and (clip.span.start, clip.span.end)
+    return digest(contents, span) if contents else ""
+
+
+def read_stimulus(clip: Clip, inputs: Collection[str], sampling: Sampling) -> Stimulus:
+    content_hash = media_hash(clip, inputs)
+    frames = None
+    if "video" in inputs:
+        timeline = read_timeline(clip.video)
+        frames = sample_frames(timeline, clip_range(timeline, clip.span, sampling.clock), sampling)
+    sound = None
+    if "audio" in inputs:
+        sound = read_sound(clip, inputs, sampling.clock)
+        if sound is None:
+            raise MediaError(
+                f"{media_files(clip, inputs)[-1]} has no sound track. Leave audio out of --inputs."
+            )
+    return Stimulus(frames=frames, sound=sound, content_hash=content_hash)
+
+
+def read_sound(clip: Clip, inputs: Collection[str], clock: Clock) -> Samples | None:
+    """The clip's sound, over the same span as its pictures; `None` if no file has any."""
+    path = next((path for path in media_files(clip, inputs) if has_sound(path)), None)
+    if path is None:
+        return None
+    if path != clip.video:
+        return read_mono(path)
+    timeline = read_timeline(path)
+    frames = clip_range(timeline, clip.span, clock)
+    return read_mono(path, (timeline.seconds(frames.start), timeline.seconds(frames.stop)))

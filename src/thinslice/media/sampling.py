@@ -1,0 +1,112 @@
+"""Which frames of a video make up a clip, and which of those are shown."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+
+from thinslice.core.errors import InputError, MediaError
+from thinslice.core.records import FrameSpan
+from thinslice.media.timeline import MAX_SIDE_PIXELS, Timeline
+
+MAX_FRAMES = 1024
+DEFAULT_FRAMES = 8
+MIN_SIDE_PIXELS = 16
+
+Clock = Literal["card", "paper"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sampling:
+    frames: int | None = None
+    fps: float | None = None
+    max_size: int | None = None
+    """The longest side in pixels. Smaller pictures are left as they are."""
+    clock: Clock = "card"
+
+    def __post_init__(self) -> None:
+        if self.frames is not None and self.fps is not None:
+            raise InputError("Give --frames or --fps, not both.")
+        if self.frames is not None and not 1 <= self.frames <= MAX_FRAMES:
+            raise InputError(f"--frames is {self.frames}; it must be from 1 to {MAX_FRAMES}.")
+        if self.fps is not None and not 0 < self.fps <= 240:
+            raise InputError(f"--fps is {self.fps}; it must be above 0 and at most 240.")
+        if self.max_size is not None and not MIN_SIDE_PIXELS <= self.max_size <= MAX_SIDE_PIXELS:
+            raise InputError(
+                f"--max-size is {self.max_size}; it must be from {MIN_SIDE_PIXELS} to "
+                f"{MAX_SIDE_PIXELS} pixels."
+            )
+        if self.clock not in ("card", "paper"):
+            raise InputError(f"--clock is {self.clock!r}; it must be card or paper.")
+        if self.frames is None and self.fps is None:
+            object.__setattr__(self, "frames", DEFAULT_FRAMES)
+
+    def pick(self, timeline: Timeline, clip: range) -> list[int]:
+        if self.fps is None:
+            return uniform(clip, self.frames or DEFAULT_FRAMES)
+        indices = at_rate(timeline, clip, self.fps)
+        if len(indices) > MAX_FRAMES:
+            raise MediaError(
+                f"{timeline.path}: --fps {self.fps:g} gives {len(indices):,} frames; the limit "
+                f"is {MAX_FRAMES}. Lower it, or use --frames."
+            )
+        return indices
+
+    def fit(self, size: tuple[int, int]) -> tuple[int, int]:
+        scale = min(1.0, (self.max_size or max(size)) / max(size))
+        return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def uniform(clip: range, count: int) -> list[int]:
+    """Evenly spaced frames with both ends, each at most once. A single frame is the middle one."""
+    if count >= len(clip):
+        return list(clip)
+    if count == 1:
+        return [clip[len(clip) // 2]]
+    return [clip[round(Fraction(step * (len(clip) - 1), count - 1))] for step in range(count)]
+
+
+def at_rate(timeline: Timeline, clip: range, fps: float) -> list[int]:
+    """The frame on screen at 0, 1/fps, 2/fps ... seconds of the clip, each at most once."""
+    seconds = (timeline.pts[clip.start : clip.stop] - timeline.pts[clip.start]) * float(
+        timeline.time_base
+    )
+    duration = timeline.seconds(clip.stop) - timeline.seconds(clip.start)
+    slack = 0.001  # Matroska rounds timestamps to the millisecond.
+    wanted = np.arange(max(1, math.ceil((duration - slack) * fps))) / fps
+    on_screen = np.searchsorted(seconds, wanted + slack, side="right") - 1
+    return [clip[offset] for offset in np.unique(on_screen).tolist()]
+
+
+def clip_range(timeline: Timeline, span: FrameSpan | None, clock: Clock = "card") -> range:
+    """The source frames that a span means on the given clock."""
+    if span is None:
+        return range(len(timeline))
+    end = len(timeline) if span.end is None else span.end
+    clip = range(span.start, end) if clock == "card" else _paper_range(timeline, span, end)
+    if not clip or clip.start < 0 or clip.stop > len(timeline):
+        raise MediaError(
+            f"{timeline.path} has {len(timeline)} frames, so frames {span.start} to {end} are not "
+            "all in it. Check the frame numbers, and that this is the whole video."
+        )
+    return clip
+
+
+def _paper_range(timeline: Timeline, span: FrameSpan, end: int) -> range:
+    """The frames that the official extractor's ffmpeg call keeps.
+
+    It rounds the rate, starts `lag` frames early, writes the start time to four decimals and
+    fills `end - start` slots at the rounded rate with the nearest frames.
+    """
+    rate = max(1, round(timeline.header_rate))
+    start = Fraction(f"{(span.start - span.lag) / rate:.4f}") + Fraction(timeline.origin_seconds)
+    last_slot = start + Fraction(end - span.start - 1, rate)
+    if last_slot > timeline.seconds(len(timeline)) + 1 / rate:
+        return range(0)
+    first = np.searchsorted(timeline.pts, round(start / timeline.time_base))
+    stop = np.searchsorted(
+        timeline.pts, float((last_slot + Fraction(1, 2 * rate)) / timeline.time_base)
+    )
+    return range(int(first), int(stop))

@@ -1,0 +1,41 @@
+"""One module per back end, chosen by a SPEC such as `hf:REPO`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from thinslice.core.errors import InputError, require_extra
+from thinslice.models.backend import Backend, as_backend
+from thinslice.models.baseline import RandomModel
+from thinslice.models.options import ModelOptions
+
+__all__ = ["Backend", "ModelOptions", "as_backend", "load_model"]
+
+
+def _local(name: str, options: ModelOptions) -> Backend:
+    require_extra("local", "A local model", "torch", "torchvision", "transformers", "accelerate")
+    from thinslice.models.hf.model import LocalModel
+
+    return LocalModel(name, options)
+
+
+def _baseline(name: str, options: ModelOptions) -> Backend:
+    if name != "random":
+        raise InputError(f"There is no baseline {name!r}. Use baseline:random.")
+    return RandomModel()
+
+
+_BACKENDS: dict[str, Callable[[str, ModelOptions], Backend]] = {
+    "hf": _local,
+    "baseline": _baseline,
+}
+
+
+def load_model(spec: str = "hf:default", **options: Any) -> Backend:
+    """The model that a SPEC names. `options` are the fields of `ModelOptions`."""
+    kind, _, name = spec.partition(":")
+    if kind not in _BACKENDS or not name:
+        raise InputError(
+            f"{spec!r} is not a model. Start it with {', '.join(f'{k}:' for k in _BACKENDS)}, "
+            "as in hf:HuggingFaceTB/SmolVLM2-500M-Video-Instruct."
+        )
+    return _BACKENDS[kind](name, ModelOptions(**options))

@@ -1,0 +1,58 @@
+"""What the runner may ask of a model beyond the `Model` protocol, with defaults."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from thinslice.core.errors import InputError
+from thinslice.core.records import INPUTS, Answer, Model, Prompt, Stimulus
+
+
+class Backend(ABC):
+    name: str
+    accepts: frozenset[str]
+    clips_in_flight = 1
+
+    @abstractmethod
+    def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterable[Answer]: ...
+
+    def identity(self) -> Mapping[str, Any]:
+        """What, besides its name, decides the answers. A run resumes only under the same."""
+        return {}
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do slow set-up. Not called when a run has nothing left to ask."""
+
+    def check_inputs(self, inputs: Sequence[str]) -> None:
+        if refused := [name for name in inputs if name not in self.accepts]:
+            nearest = [name for name in inputs if name in self.accepts]
+            if "audio" in refused and "transcript" in self.accepts - set(nearest):
+                nearest.append("transcript")
+            raise InputError(
+                f"{self.name} cannot take {' or '.join(refused)}. The nearest that it can take "
+                f"is: --inputs {','.join(nearest) or 'none'}"
+            )
+
+
+class _UserModel(Backend):
+    def __init__(self, model: Model) -> None:
+        for member in ("name", "accepts", "answer"):
+            if not hasattr(model, member):
+                raise InputError(
+                    f"{type(model).__name__} has no `{member}`. A model needs `name`, `accepts` "
+                    "and `answer(stimulus, prompts)`."
+                )
+        self._model = model
+        self.name, self.accepts = model.name, frozenset(model.accepts)
+        if unknown := self.accepts - set(INPUTS):
+            raise InputError(
+                f"{self.name} accepts {sorted(unknown)}; `accepts` must be a set drawn from "
+                f"{', '.join(INPUTS)}."
+            )
+
+    def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterable[Answer]:
+        return self._model.answer(stimulus, prompts)
+
+
+def as_backend(model: Model) -> Backend:
+    return model if isinstance(model, Backend) else _UserModel(model)

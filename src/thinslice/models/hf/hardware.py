@@ -1,0 +1,36 @@
+"""Choose the device and number format."""
+
+import torch
+
+from thinslice.core.errors import InputError
+
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+SHORT_NAMES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
+
+
+def choose_device(requested: str = "auto") -> torch.device:
+    if requested == "auto":
+        if torch.cuda.is_available():
+            return torch.device("cuda")
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=requested).device
+    except (RuntimeError, AssertionError):
+        raise InputError(
+            f"--device {requested} is not available here. Use auto, or cpu, mps, cuda or cuda:N."
+        ) from None
+
+
+def choose_dtype(requested: str, device: torch.device) -> str:
+    requested = SHORT_NAMES.get(requested, requested)
+    if requested in DTYPES:
+        return requested
+    if requested != "auto":
+        raise InputError(f"--dtype is {requested!r}; use auto, {', '.join(DTYPES)}.")
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    if device.type == "mps":
+        return "bfloat16"
+    # Without these instructions, bfloat16 is several times slower than float32.
+    features = torch.cpu.get_capabilities()
+    return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"

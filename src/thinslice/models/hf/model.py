@@ -1,0 +1,113 @@
+"""The `hf:` back end."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+import transformers
+from transformers.models.auto import modeling_auto
+
+from thinslice.core.console import log
+from thinslice.core.errors import InputError, ThinsliceError
+from thinslice.core.records import Answer, Prompt, Stimulus
+from thinslice.models.backend import Backend
+from thinslice.models.hf.chat import Chat
+from thinslice.models.hf.checkpoint import Checkpoint
+from thinslice.models.hf.hardware import DTYPES, choose_device, choose_dtype
+from thinslice.models.hf.network import Network, Reply
+from thinslice.models.hf.strategy import STRATEGIES, choose_strategy
+from thinslice.models.options import ModelOptions
+
+# docs/models.md gives the reasons.
+DEFAULT_ON_GPU = "Qwen/Qwen3.5-4B"
+DEFAULT_ON_CPU = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+
+
+class LocalModel(Backend):
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        self.device = choose_device(options.device)
+        self.dtype = choose_dtype(options.dtype, self.device)
+        if name == "default":
+            name = DEFAULT_ON_CPU if self.device.type == "cpu" else DEFAULT_ON_GPU
+        self.checkpoint = Checkpoint.find(name)
+        self.name = f"hf:{self.checkpoint.source}"
+        self.strategy = "plain" if options.plain else None
+        """How to answer; `None` chooses for each kind of input, into `chosen`."""
+        self.chosen: dict[tuple[bool, ...], str] = {}
+        architecture = self.checkpoint.load(transformers.AutoConfig).model_type
+        if architecture in modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+            self._classes = transformers.AutoModelForImageTextToText, transformers.AutoProcessor
+            self.accepts = frozenset({"video", "transcript"})
+        elif architecture in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+            self._classes = transformers.AutoModelForCausalLM, transformers.AutoTokenizer
+            self.accepts = frozenset({"transcript"})
+        else:
+            raise InputError(f"{name} is a {architecture} model, not a chat model. Choose another.")
+
+    def identity(self) -> Mapping[str, str | None]:
+        return {"revision": self.checkpoint.revision, "dtype": self.dtype}
+
+    @functools.cached_property
+    def network(self) -> Network:
+        model_class, processor_class = self._classes
+        processor = self.checkpoint.load(processor_class)
+        if not processor.chat_template:
+            raise InputError(
+                f"{self.name} has no chat template. Use its instruction-tuned version."
+            )
+        log.info(f"Loading {self.name} on {self.device} in {self.dtype}")
+        module: Any = self.checkpoint.load(
+            model_class, dtype=DTYPES[self.dtype], device_map={"": self.device}
+        )
+        return Network(module, Chat(processor))
+
+    def prepare(self) -> None:
+        _ = self.network
+
+    def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Answer]:
+        for reply in self.replies(stimulus, prompts):
+            yield self._letter(reply) if reply.prompt.reply == "letter" else self._text(reply)
+
+    @torch.inference_mode()
+    def replies(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Reply]:
+        """The logits and tokens behind the answers."""
+        kind = stimulus.frames is None, stimulus.sound is None, prompts[0].media_first
+        if self.strategy is None and kind not in self.chosen:
+            self.chosen[kind] = choose_strategy(self.network, stimulus, prompts)
+        yield from STRATEGIES[self.strategy or self.chosen[kind]](self.network, stimulus, prompts)
+
+    def _letter(self, reply: Reply) -> Answer:
+        choices = reply.prompt.choices
+        log_probabilities = reply.logits.double().log_softmax(-1)
+        by_letter = torch.stack(
+            [log_probabilities[self._spellings(letter)].logsumexp(0) for letter in choices]
+        )
+        shares = by_letter.softmax(0)
+        if shares.isnan().any():
+            raise ThinsliceError("The model's output overflowed. Use --dtype bfloat16 or float32.")
+        letter = list(choices)[int(shares.argmax())]
+        return Answer(
+            reply.prompt.question_id,
+            letter,
+            choice=choices[letter].key,
+            probabilities={
+                option.key: share
+                for option, share in zip(choices.values(), shares.tolist(), strict=True)
+            },
+            letter_mass=float(by_letter.logsumexp(0).exp()),
+        )
+
+    def _spellings(self, letter: str) -> list[int]:
+        """The tokens that are this letter, with or without a space before it."""
+        tokenizer = self.network.chat.tokenizer
+        forms = (
+            tokenizer.encode(form, add_special_tokens=False) for form in (letter, f" {letter}")
+        )
+        return sorted({tokens[-1] for tokens in forms})
+
+    def _text(self, reply: Reply) -> Answer:
+        ended = reply.tokens[-1] in self.network.end_tokens
+        tokens = reply.tokens[:-1] if ended else reply.tokens
+        text = self.network.chat.tokenizer.decode(tokens, skip_special_tokens=True)
+        return Answer(reply.prompt.question_id, text.strip(), truncated=not ended)

@@ -1,0 +1,102 @@
+"""Loaded weights, and the calls that every way of answering makes on them."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from thinslice.core.errors import ThinsliceError
+from thinslice.core.records import Prompt
+from thinslice.models.hf.chat import Chat, Inputs
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    prompt: Prompt
+    logits: torch.Tensor
+    """For the reply's first token, in float32 on the CPU."""
+    tokens: tuple[int, ...] = ()
+    """What was generated, with the end token if it was reached."""
+
+
+class Network:
+    def __init__(self, module: Any, chat: Chat) -> None:
+        self.module = module.eval()
+        self.chat = chat
+        self.parameters = frozenset(inspect.signature(module.forward).parameters)
+        ends = module.generation_config.eos_token_id
+        self.end_tokens = frozenset(
+            token
+            for token in [
+                *(ends if isinstance(ends, list) else [ends]),
+                chat.tokenizer.eos_token_id,
+            ]
+            if token is not None
+        )
+        self._rope_holders = [part for part in module.modules() if hasattr(part, "rope_deltas")]
+
+    def on_device(self, inputs: Inputs) -> Inputs:
+        def moved(tensor: torch.Tensor) -> torch.Tensor:
+            dtype = self.module.dtype if tensor.is_floating_point() else None
+            return tensor.to(self.module.device, dtype)
+
+        return {k: moved(v) if isinstance(v, torch.Tensor) else v for k, v in inputs.items()}
+
+    def check_length(self, inputs: Inputs, prompt: Prompt) -> None:
+        limit = getattr(self.module.config.get_text_config(), "max_position_embeddings", None)
+        needed = inputs["input_ids"].shape[1] + (prompt.max_tokens * (prompt.reply != "letter"))
+        if limit and needed > limit:
+            raise ThinsliceError(
+                f"{prompt.question_id} needs {needed:,} tokens and the model holds {limit:,}. "
+                "Lower --frames or --max-size."
+            )
+
+    def start(self, inputs: Inputs, *, use_cache: bool) -> tuple[Any, int]:
+        """Run a sequence from its beginning. Gives the output and the next token's position.
+
+        Qwen's multimodal positions run behind the token count, by an offset that the model keeps
+        on itself and not in the cache. It is read here, before another sequence overwrites it.
+        """
+        for holder in self._rope_holders:
+            holder.rope_deltas = None
+        last_only = {"logits_to_keep": 1} if "logits_to_keep" in self.parameters else {}
+        output = self.module(**self.on_device(inputs), use_cache=use_cache, **last_only)
+        offsets = [h.rope_deltas for h in self._rope_holders if h.rope_deltas is not None]
+        return output, inputs["input_ids"].shape[1] + (int(offsets[0]) if offsets else 0)
+
+    def extend(
+        self,
+        cache: Any,
+        tokens: torch.Tensor,
+        positions: torch.Tensor,
+        keep: torch.Tensor,
+        mask: torch.Tensor | None = None,
+    ) -> torch.Tensor:
+        """Logits (batch, kept position, vocabulary) after adding text tokens to a cache."""
+        inputs = {"input_ids": tokens, "position_ids": positions, "attention_mask": mask}
+        keep = keep.to(self.module.device)
+        if "logits_to_keep" in self.parameters:
+            logits = self.module(
+                **self.on_device(inputs), cache=cache, use_cache=True, logits_to_keep=keep
+            ).logits
+        else:
+            logits = self.module(**self.on_device(inputs), cache=cache, use_cache=True).logits
+            logits = logits[:, keep]
+        return torch.as_tensor(logits).float().cpu()
+
+
+class Sampler:
+    """Picks a prompt's tokens from its own random stream, so that batching changes nothing."""
+
+    def __init__(self, prompt: Prompt) -> None:
+        self._temperature = prompt.temperature
+        self._generator = torch.Generator().manual_seed(prompt.seed)
+
+    def pick(self, logits: torch.Tensor) -> int:
+        if not logits.max().isfinite():
+            raise ThinsliceError("The model's output overflowed. Use --dtype bfloat16 or float32.")
+        if self._temperature == 0:
+            return int(logits.argmax())
+        weights = (logits.float().cpu() / self._temperature).softmax(-1)
+        return int(torch.multinomial(weights, 1, generator=self._generator))

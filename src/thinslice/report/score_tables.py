@@ -1,0 +1,83 @@
+"""One score, laid out."""
+
+from collections.abc import Iterator
+
+from thinslice.benchmarks import Rules, rules_of
+from thinslice.core.errors import MAX_LISTED, bulleted
+from thinslice.report.layout import Section, Table, number, percent, percent_range
+from thinslice.scoring import Score
+from thinslice.scoring.rates import Rate
+from thinslice.stats.intervals import MIN_CLUSTERS
+
+
+def score_section(score: Score) -> Section:
+    rules = rules_of(score.benchmark)
+    blocks: list[str | Table] = [
+        *_setting(score),
+        _rates(score),
+        *_notes(score, rules),
+        *_exclusions(score),
+    ]
+    return Section(f"{rules.title}: {score.model}", blocks)
+
+
+def _setting(score: Score) -> Iterator[str]:
+    if score.inputs is not None:
+        yield f"Protocol: {score.protocol}. Inputs: {', '.join(score.inputs) or 'none'}."
+    if score.filters:
+        chosen = (
+            f"{name} {','.join(value) if isinstance(value, list) else value}"
+            for name, value in score.filters.items()
+        )
+        yield f"Last run on a part of the set: {'; '.join(chosen)}."
+
+
+def _rates(score: Score) -> Table:
+    def row(by: str, name: str, rate: Rate) -> list[str]:
+        counts = (f"{count:,}" for count in (rate.questions, rate.answered, rate.correct))
+        return [by, name, *counts, percent(rate.accuracy), percent_range(rate.interval)]
+
+    rows = [row("all", "", score)]
+    for tag, rates in score.by.items():
+        label = tag.removeprefix("question_").replace("_", " ")
+        rows += [row("" if i else label, *each) for i, each in enumerate(rates.items())]
+    return Table(["By", "", "Asked", "Answered", "Right", "Accuracy", "95% CI"], rows, 2)
+
+
+def _notes(score: Score, rules: Rules) -> Iterator[str]:
+    if rules.macro_levels:
+        groups = ", ".join(f"{k} {percent(v.accuracy)}" for k, v in score.macro_by_group.items())
+        yield (
+            f"Macro mean, as on the leaderboard: {percent(score.macro_accuracy)} "
+            f"({percent_range(score.macro_interval)}). Means of subtypes: {groups or 'none'}."
+        )
+    declined = ", ".join(f"{n:,} {s}" for s, n in score.statuses.items() if s != "answered")
+    rule = "count as wrong" if rules.declined_is_wrong else "are left out of accuracy"
+    yield f"Coverage: {percent(score.coverage)}." + (f" {declined} {rule}." if declined else "")
+    if rules.signal:
+        yield (
+            f"d′ {number(score.d_prime)}, criterion {number(score.criterion)} (positive leans "
+            f'away from "{rules.signal}"). Accuracy by relationship is each class\'s recall.'
+        )
+    if 0 < score.sources < MIN_CLUSTERS:
+        yield f"Too few {rules.source_name} ({score.sources}) to resample, so intervals are wide."
+    if score.open.questions:
+        yield (
+            f"Open questions, kept apart: {score.open.answered:,} of {score.open.questions:,} "
+            "answered."
+        )
+
+
+def _exclusions(score: Score) -> Iterator[str]:
+    if score.complete:
+        return
+    by_reason: dict[str, list[str]] = {}
+    for exclusion in score.excluded:
+        by_reason.setdefault(exclusion.reason, []).append(exclusion.question_id)
+    lines = [
+        f"{reason} ({len(ids):,}): {', '.join(ids[:MAX_LISTED])}"
+        + (", ... (--json lists all)" if len(ids) > MAX_LISTED else "")
+        for reason, ids in by_reason.items()
+    ]
+    heading = f"Incomplete: {len(score.excluded):,} questions are excluded from every count."
+    yield bulleted(heading, [*lines, *score.errors])

@@ -1,0 +1,100 @@
+"""What a user chooses for a run, and the specification that it comes to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from thinslice.benchmarks import Benchmark
+from thinslice.core import VERSION
+from thinslice.core.errors import InputError
+from thinslice.core.files import file_digest
+from thinslice.core.records import INPUTS
+from thinslice.media.sampling import Clock, Sampling
+from thinslice.models import Backend
+from thinslice.prompts import Protocol, load_protocol
+from thinslice.store import RunSpec
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """`None` leaves a choice to the benchmark or the protocol."""
+
+    inputs: str | Sequence[str] | None = None
+    """`none`, or any of `video`, `audio` and `transcript`."""
+    frames: int | None = None
+    fps: float | None = None
+    max_size: int | None = None
+    clock: Clock | None = None
+    protocol: str = "fast"
+    max_tokens: int | None = None
+    seed: int = 0
+    decode_timeout: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Settings with every choice made."""
+
+    inputs: tuple[str, ...]
+    sampling: Sampling
+    protocol: Protocol
+
+    @classmethod
+    def of(cls, benchmark: Benchmark, settings: Settings) -> Self:
+        if settings.decode_timeout is not None and not settings.decode_timeout > 0:
+            raise InputError("--decode-timeout must be above 0 seconds.")
+        protocol = load_protocol(
+            settings.protocol, max_tokens=settings.max_tokens, seed=settings.seed
+        )
+        sampling = Sampling(
+            frames=settings.frames,
+            fps=settings.fps,
+            max_size=protocol.max_size if settings.max_size is None else settings.max_size,
+            clock=settings.clock or protocol.clock,
+        )
+        inputs = benchmark.rules.default_inputs if settings.inputs is None else settings.inputs
+        return cls(parse_inputs(inputs), sampling, protocol)
+
+    def spec(self, benchmark: Benchmark, model: Backend) -> RunSpec:
+        sees = "video" in self.inputs
+        return RunSpec(
+            benchmark=benchmark.rules.name,
+            split=benchmark.split,
+            filters=dict(benchmark.filters),
+            data_hash=file_digest(benchmark.table),
+            code_version=VERSION,
+            model=model.name,
+            **model.identity(),
+            inputs=list(self.inputs),
+            frames=self.sampling.frames if sees else None,
+            fps=self.sampling.fps if sees else None,
+            max_size=self.sampling.max_size if sees else None,
+            clock=self.sampling.clock if self.inputs else None,
+            protocol=self.protocol.name,
+            template=self.protocol.template,
+            system=self.protocol.system,
+            temperature=self.protocol.temperature,
+            max_tokens=self.protocol.max_tokens,
+            seed=self.protocol.seed,
+        )
+
+
+def parse_inputs(inputs: str | Sequence[str]) -> tuple[str, ...]:
+    listed = inputs.split(",") if isinstance(inputs, str) else inputs
+    names = {name.strip().casefold() for name in listed}
+    if names == {"none"}:
+        return ()
+    if not names <= set(INPUTS):
+        raise InputError(
+            f"--inputs is {','.join(listed)!r}; give none, or a comma list of {', '.join(INPUTS)}."
+        )
+    return tuple(name for name in INPUTS if name in names)
+
+
+def default_folder(spec: RunSpec) -> Path:
+    sampling = (spec.frames and f"{spec.frames}frames") or (spec.fps and f"{spec.fps:g}fps")
+    model = re.split(r"[/\\:]", spec.model)[-1]
+    parts = (spec.benchmark, spec.split, model, *(spec.inputs or ["none"]), sampling, spec.protocol)
+    return Path("runs") / re.sub(r"[^\w.-]+", "_", "-".join(str(part) for part in parts if part))

@@ -1,0 +1,107 @@
+"""Everything that `score` reports."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from thinslice.benchmarks import Rules
+from thinslice.scoring.rates import Rate, Tally
+from thinslice.scoring.trials import Trial
+from thinslice.stats.detection import sensitivity_and_bias
+from thinslice.stats.intervals import Interval
+from thinslice.store import RunSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Exclusion:
+    question_id: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OpenScore:
+    questions: int
+    answered: int
+    judged: int = 0
+    similarity: float | None = None
+    recall: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GroupMean:
+    accuracy: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Score(Rate):
+    """The counts and rates at the top level are of multiple-choice questions."""
+
+    benchmark: str
+    model: str
+    protocol: str | None
+    inputs: Sequence[str] | None
+    filters: Mapping[str, Any]
+    complete: bool
+    sources: int
+    statuses: Mapping[str, int]
+    macro_accuracy: float | None
+    macro_interval: Interval | None
+    macro_by_group: Mapping[str, GroupMean]
+    d_prime: float | None
+    criterion: float | None
+    by: Mapping[str, Mapping[str, Rate]]
+    open: OpenScore
+    excluded: Sequence[Exclusion]
+    errors: Mapping[str, int]
+    """Why questions were excluded, and how many for each reason."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def summarise(trials: Sequence[Trial], rules: Rules, model: str, spec: RunSpec | None) -> Score:
+    excluded = [trial for trial in trials if trial.excluded_for]
+    kept = [trial for trial in trials if not trial.excluded_for]
+    described = [trial.answer for trial in kept if trial.is_open and trial.answer]
+    tally = Tally([trial for trial in kept if not trial.is_open], rules)
+    macro_accuracy, macro_interval = tally.macro()
+    groups = tally.groups(rules.macro_levels[0]) if rules.macro_levels else {}
+    group_means = {name: tally.macro(members) for name, members in groups.items()}
+    d_prime, criterion = _detection(tally.trials, rules.signal) or (None, None)
+    return Score(
+        **asdict(tally.rate()),
+        benchmark=rules.name,
+        model=model,
+        protocol=spec.protocol if spec else None,
+        inputs=spec.inputs if spec else None,
+        filters=spec.filters if spec else {},
+        complete=not excluded,
+        sources=len(set(tally.sources.tolist())),
+        statuses=dict(Counter(t.answer.status.value for t in tally.trials if t.answer)),
+        macro_accuracy=macro_accuracy,
+        macro_interval=macro_interval,
+        macro_by_group={k: GroupMean(accuracy=a, interval=i) for k, (a, i) in group_means.items()},
+        d_prime=d_prime,
+        criterion=criterion,
+        by={
+            tag: {value: tally.rate(members) for value, members in tally.groups(tag).items()}
+            for tag in rules.breakdowns
+        },
+        open=OpenScore(
+            questions=len(described), answered=sum(a.status == "answered" for a in described)
+        ),
+        excluded=[Exclusion(trial.question.id, str(trial.excluded_for)) for trial in excluded],
+        errors=dict(Counter(t.answer.error for t in excluded if t.answer and t.answer.error)),
+    )
+
+
+def _detection(trials: Sequence[Trial], signal: str | None) -> tuple[float, float] | None:
+    if signal is None:
+        return None
+    seen = Counter((t.question.reference == signal, t.choice == signal) for t in trials if t.choice)
+    hits, false_alarms = seen[True, True], seen[False, True]
+    return sensitivity_and_bias(
+        hits, hits + seen[True, False], false_alarms, false_alarms + seen[False, False]
+    )

@@ -1,0 +1,79 @@
+"""A question beside its answer: the one form in which anything is scored."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+
+from thinslice.benchmarks import load_benchmark
+from thinslice.core.console import log
+from thinslice.core.errors import InputError
+from thinslice.core.files import file_digest
+from thinslice.core.records import Answer, Question, Status, Wording
+from thinslice.store import StoredRun
+
+UNANSWERED = "unanswered"
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    question: Question
+    source: str
+    answer: Answer | None
+
+    @property
+    def is_open(self) -> bool:
+        return not self.question.wording.options
+
+    @property
+    def excluded_for(self) -> str | None:
+        if self.answer is None:
+            return UNANSWERED
+        return None if self.answer.status.is_final else self.answer.status.value
+
+    @property
+    def choice(self) -> str | None:
+        answered = self.answer is not None and self.answer.status is Status.ANSWERED
+        return self.answer.choice if self.answer and answered else None
+
+    @property
+    def is_correct(self) -> bool:
+        """An option that repeats the right one word for word is right too."""
+        texts = {option.key: option.text for option in self.question.wording.options}
+        return self.choice in texts and texts[self.choice] == texts[str(self.question.reference)]
+
+
+def run_trials(run: StoredRun, data: str | PathLike[str] | None = None) -> list[Trial]:
+    """The run's trials, under the data folder's present answer key if that has been corrected."""
+    if not run.questions:
+        raise InputError(f"{run.folder} holds no questions yet. Give its run command again.")
+    current = _current_questions(run, data)
+    trials, corrected = [], 0
+    for question_id, stored in run.questions.items():
+        question, now = stored.question, current.get(question_id)
+        if now and _visible(now.wording) == _visible(question.wording):
+            corrected += now.reference != question.reference
+            question = replace(question, reference=now.reference, tags=now.tags)
+        trials.append(Trial(question, stored.source, run.answer(question_id)))
+    if corrected:
+        log.warning(f"{corrected} reference answers changed after the run; the new ones count.")
+    return trials
+
+
+def _visible(wording: Wording) -> object:
+    return wording.prefix, wording.text, [(option.key, option.text) for option in wording.options]
+
+
+def _current_questions(run: StoredRun, data: str | PathLike[str] | None) -> dict[str, Question]:
+    if data is None and (
+        not run.data_table.is_file() or file_digest(run.data_table) == run.spec.data_hash
+    ):
+        return {}
+    try:
+        benchmark = load_benchmark(
+            run.spec.benchmark, data or run.data_folder, split=run.spec.split
+        )
+    except InputError as error:
+        if data is not None:
+            raise
+        log.warning(f"The run's own answer key counts, as its data cannot be read: {error}")
+        return {}
+    return {question.id: question for question in benchmark.questions}

@@ -1,0 +1,1 @@
+"""Pure numbers: nothing here knows of files, models or benchmarks."""

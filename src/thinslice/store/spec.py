@@ -1,0 +1,53 @@
+"""Everything that can change an answer."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+# Each answer carries hashes of its own prompt and media, so these may change within one run.
+CHECKED_PER_ANSWER = frozenset({"data_hash", "data_revision", "code_version", "filters"})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunSpec:
+    """A field added later needs a default that describes the runs made before it."""
+
+    benchmark: str
+    split: str | None
+    filters: dict[str, Any] = field(default_factory=dict)
+    data_hash: str
+    data_revision: str | None = None
+    code_version: str
+    model: str
+    revision: str | None = None
+    dtype: str | None = None
+    inputs: list[str]
+    frames: int | None
+    fps: float | None
+    max_size: int | None
+    clock: str | None
+    protocol: str
+    template: str
+    system: str | None
+    temperature: float
+    max_tokens: int
+    seed: int
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+
+    def differences(self, other: Self) -> dict[str, tuple[Any, Any]]:
+        mine, theirs = asdict(self), asdict(other)
+        return {name: (mine[name], theirs[name]) for name in mine if mine[name] != theirs[name]}
+
+    def conflicts(self, other: Self) -> dict[str, tuple[Any, Any]]:
+        """The differences that make it another run."""
+        return {k: v for k, v in self.differences(other).items() if k not in CHECKED_PER_ANSWER}
+
+
+def show_value(value: object) -> str:
+    """A field's value, short enough for one line."""
+    if isinstance(value, list):
+        return ",".join(value) or "none"
+    text = "none" if value is None else str(value)
+    return text if len(text) <= 90 and "\n" not in text else f"{text[:60]!r}..."

@@ -1,0 +1,114 @@
+"""The only code that writes a run folder."""
+
+import contextlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from thinslice.core.errors import InputError, bulleted
+from thinslice.core.files import write_text
+from thinslice.core.records import SAMPLE_RATE, Answer, Stimulus
+from thinslice.store import reading
+from thinslice.store.journal import Journal, sole_writer
+from thinslice.store.reading import StoredQuestion, StoredRun
+from thinslice.store.spec import RunSpec, show_value
+
+ALWAYS_WRITTEN = ("question_id", "status", "text", "choice")
+
+
+class RunWriter:
+    """Entering locks the folder and refuses another specification; `begin` first changes it."""
+
+    def __init__(self, folder: Path, spec: RunSpec) -> None:
+        self.folder, self.spec = folder, spec
+        self.previous: StoredRun | None = None
+
+    def __enter__(self) -> Self:
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"--out {self.folder} is a file. Give a folder.")
+        with contextlib.ExitStack() as stack:
+            is_new = not self.folder.exists()
+            self.folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(sole_writer(self.folder / ".lock", f"the run {self.folder}"))
+            if is_new:
+                stack.callback(self._remove_if_unused)
+            self.previous = self._open_previous()
+            self._resources = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def begin(
+        self, data_folder: Path, data_table: Path, questions: Iterable[StoredQuestion]
+    ) -> None:
+        header = {
+            "format_version": reading.FORMAT_VERSION,
+            **asdict(self.spec),
+            "data_folder": str(data_folder.absolute()),
+            "data_table": data_table.relative_to(data_folder).as_posix(),
+        }
+        write_text(self.folder / reading.SPEC_FILE, json.dumps(header, indent=2) + "\n")
+        lines = (json.dumps(question.to_json()) + "\n" for question in questions)
+        write_text(self.folder / reading.QUESTIONS_FILE, "".join(lines))
+        self._answers = self._resources.enter_context(Journal(self.folder / reading.ANSWERS_FILE))
+        self._clips = self._resources.enter_context(Journal(self.folder / reading.CLIPS_FILE))
+
+    def add_clip(self, clip_id: str, stimulus: Stimulus) -> None:
+        """Record what is about to be shown."""
+        self._answers.raise_if_full()
+        frames, sound = stimulus.frames, stimulus.sound
+        self._clips.append(
+            {
+                "clip_id": clip_id,
+                "content_hash": stimulus.content_hash,
+                "frame_indices": frames and frames.indices,
+                "frame_seconds": frames and frames.seconds,
+                "size": frames and frames.pixels.shape[2:0:-1],
+                "sound_seconds": None if sound is None else len(sound) / SAMPLE_RATE,
+                "sound_peak": None if sound is None else round(float(np.abs(sound).max()), 4),
+                "transcript": stimulus.transcript,
+            }
+        )
+        self._clips.raise_if_full()
+
+    def add_answer(self, answer: Answer, prompt_hash: str | None, media_hash: str | None) -> None:
+        record = asdict(answer) | {"prompt_hash": prompt_hash, "media_hash": media_hash}
+        given = {k: v for k, v in record.items() if v is not None and v is not False}
+        self._answers.append({name: record[name] for name in ALWAYS_WRITTEN} | given)
+
+    def sync(self) -> None:
+        self._answers.sync()
+
+    def _open_previous(self) -> StoredRun | None:
+        if not (self.folder / reading.SPEC_FILE).exists():
+            for name in (reading.QUESTIONS_FILE, reading.ANSWERS_FILE, reading.CLIPS_FILE):
+                if (self.folder / name).exists():
+                    raise InputError(
+                        f"{self.folder} is not a run, and its {name} would be overwritten. "
+                        "Choose another --out."
+                    )
+            return None
+        previous = reading.open_run(self.folder)
+        has_answers = any(last.answer.status.is_final for last in previous.last_answers.values())
+        if has_answers and (conflicts := previous.spec.conflicts(self.spec)):
+            raise InputError(
+                bulleted(
+                    f"{self.folder} holds another run. Repeat its settings, or change --out.",
+                    [
+                        f"{name}: {show_value(then)} there, {show_value(now)} here"
+                        for name, (then, now) in conflicts.items()
+                    ],
+                )
+            )
+        return previous
+
+    def _remove_if_unused(self) -> None:
+        if not (self.folder / reading.SPEC_FILE).exists():
+            with contextlib.suppress(OSError):
+                (self.folder / ".lock").unlink()
+                self.folder.rmdir()

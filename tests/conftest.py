@@ -1,0 +1,94 @@
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import make_videos
+
+from thinslice import cli
+from thinslice.demo import make_dyads, make_scenes
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def need(is_there, what):
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("THINSLICE_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def real():
+    need((SHARED / "real").is_dir(), "the third-party samples in ../shared/real")
+    return SHARED / "real"
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    need(shutil.which("ffmpeg"), "ffmpeg on PATH")
+    return make_videos.ffmpeg
+
+
+@pytest.fixture(scope="session")
+def videos(ffmpeg, tmp_path_factory):
+    """Awkward but ordinary videos whose frames show their own index."""
+    folder = tmp_path_factory.mktemp("videos")
+    subprocess.run([sys.executable, make_videos.__file__, folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def synthetic(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("synthetic")
+    make_scenes(folder / "nest")
+    make_dyads(folder / "friendbench", dyads=8)
+    return folder
+
+
+@pytest.fixture
+def scenes(synthetic, tmp_path):
+    """A NEST-format folder that the test may change: 5 clips, 43 + 5 questions."""
+    return shutil.copytree(synthetic / "nest", tmp_path / "nest")
+
+
+@pytest.fixture
+def dyads(synthetic, tmp_path):
+    """A FriendBench snapshot that the test may change: 8 dyads in the config `synthetic`."""
+    return shutil.copytree(synthetic / "friendbench", tmp_path / "friendbench")
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run the thinslice command in this process."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["thinslice", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as end:
+            cli.main()
+        return subprocess.CompletedProcess(arguments, end.value.code or 0, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The SPEC of a tiny random model of the named architecture."""
+    from support import tiny_models
+
+    @functools.cache
+    def spec(name):
+        return f"hf:{tiny_models.save(name, tmp_path_factory.mktemp(name))}"
+
+    return spec

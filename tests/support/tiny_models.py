@@ -1,0 +1,165 @@
+"""Real architectures with tiny random weights, saved as a user's model folder would be."""
+
+import tokenizers
+import torch
+import transformers as tf
+
+TEXT = {
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 16,
+    "max_position_embeddings": 4096,
+    "initializer_range": 0.2,  # Large enough that a wrong position changes the logits.
+}
+VISION = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}
+VISION |= {"num_hidden_layers": 1, "image_size": 56, "patch_size": 14}
+
+
+def tokenizer(**special):
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    merges = [("Ġ", letter) for letter in "ABCD"] + [("Ċ", "Ċ")]
+    vocabulary = [*alphabet, *("".join(pair) for pair in merges)]
+    core = tokenizers.Tokenizer(
+        tokenizers.models.BPE({token: i for i, token in enumerate(vocabulary)}, merges)
+    )
+    core.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = tokenizers.decoders.ByteLevel()
+    return tf.PreTrainedTokenizerFast(
+        tokenizer_object=core,
+        bos_token="<start>",
+        eos_token="<end>",
+        pad_token="<pad>",
+        extra_special_tokens=special,
+    )
+
+
+def template(**placeholders):
+    cases = "".join(
+        f"{{% if part.type == '{kind}' %}}{text}{{% endif %}}"
+        for kind, text in (placeholders | {"text": "{{ part.text }}"}).items()
+    )
+    return (
+        "<start>{% for turn in messages %}{{ turn.role }}: "
+        "{% if turn.content is string %}{{ turn.content }}{% else %}"
+        f"{{% for part in turn.content %}}{cases}{{% endfor %}}{{% endif %}}<end>{{% endfor %}}"
+        "{% if add_generation_prompt %}assistant:{% endif %}"
+    )
+
+
+def text_config(words, **changes):
+    ids = {"eos_token_id": words.eos_token_id, "pad_token_id": words.pad_token_id}
+    return TEXT | ids | {"vocab_size": len(words), "bos_token_id": words.bos_token_id} | changes
+
+
+def _qwen(config_class, vision=None, **text):
+    marks = ("image_pad", "video_pad", "vision_start", "vision_end")
+    words = tokenizer(**{f"{m.removesuffix('_pad')}_token": f"<|{m}|>" for m in marks})
+    size = {"shortest_edge": 32 * 32, "longest_edge": 8 * 96 * 96}
+    processor = tf.Qwen3VLProcessor(
+        tf.Qwen2VLImageProcessor(patch_size=16, size=size),
+        words,
+        tf.Qwen3VLVideoProcessor(size=size),
+        chat_template=template(
+            image="<|vision_start|><|image_pad|><|vision_end|>",
+            video="<|vision_start|><|video_pad|><|vision_end|>",
+        ),
+    )
+    rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [4, 2, 2]}
+    rope |= {"mrope_interleaved": True, "partial_rotary_factor": 1.0}
+    config = config_class(
+        text_config=text_config(words, rope_parameters=rope, **text),
+        vision_config={"depth": 2, "hidden_size": 32, "intermediate_size": 48, "num_heads": 2}
+        | {"out_hidden_size": 64, "num_position_embeddings": 64, "initializer_range": 0.2}
+        | (vision or {}),
+        image_token_id=words.image_token_id,
+        video_token_id=words.video_token_id,
+        vision_start_token_id=words.vision_start_token_id,
+        vision_end_token_id=words.vision_end_token_id,
+    )
+    return config, processor
+
+
+def qwen3_vl():
+    return _qwen(tf.Qwen3VLConfig, {"deepstack_visual_indexes": [0]})
+
+
+def qwen3_5():
+    """Recurrent layers, whose state cannot be masked or cropped."""
+    linear = {"linear_key_head_dim": 8, "linear_value_head_dim": 8}
+    linear |= {"linear_num_key_heads": 2, "linear_num_value_heads": 4}
+    return _qwen(tf.Qwen3_5Config, layer_types=["linear_attention", "full_attention"], **linear)
+
+
+def gemma3():
+    """Sliding windows, and images whose tokens see each other both ways. It has no video input."""
+    words = tokenizer(boi_token="<boi>", eoi_token="<eoi>", image_token="<soft>")
+    processor = tf.Gemma3Processor(
+        tf.Gemma3ImageProcessor(size={"height": 56, "width": 56}),
+        words,
+        chat_template=template(image="<boi>"),
+        image_seq_length=4,
+    )
+    layers = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 24}
+    config = tf.Gemma3Config(
+        text_config=text_config(words, **layers),
+        vision_config=VISION,
+        mm_tokens_per_image=4,
+        boi_token_index=words.boi_token_id,
+        eoi_token_index=words.eoi_token_id,
+        image_token_index=words.image_token_id,
+    )
+    return config, processor
+
+
+def mllama():
+    """Text attends to the pictures through cross-attention, under a mask for each token."""
+    words = tokenizer(image_token="<|image|>", python_token="<|python_tag|>")
+    processor = tf.MllamaProcessor(
+        tf.MllamaImageProcessor(size={"height": 56, "width": 56}, max_image_tiles=1),
+        words,
+        chat_template=template(image="<|image|>"),
+    )
+    vision = {"hidden_size": 32, "intermediate_size": 48, "attention_heads": 2, "image_size": 56}
+    vision |= {"num_hidden_layers": 1, "num_global_layers": 1, "max_num_tiles": 1}
+    vision |= {"intermediate_layers_indices": [0], "vision_output_dim": 64}
+    config = tf.MllamaConfig(
+        text_config=text_config(words, cross_attention_layers=[1]),
+        vision_config=vision | {"supported_aspect_ratios": [[1, 1]]},
+        image_token_index=words.image_token_id,
+    )
+    return config, processor
+
+
+def t5gemma2():
+    """An encoder and a decoder: the question changes how the pictures are read."""
+    gemma, processor = gemma3()
+    text = text_config(processor.tokenizer, layer_types=["full_attention"] * 2)
+    marks = ("mm_tokens_per_image", "boi_token_index", "eoi_token_index", "image_token_index")
+    encoder = {"text_config": text, "vision_config": VISION} | {m: getattr(gemma, m) for m in marks}
+    config = tf.T5Gemma2Config(
+        encoder=encoder, decoder=text, image_token_index=gemma.image_token_index
+    )
+    return config, processor
+
+
+def llama():
+    words = tokenizer()
+    words.chat_template = template()
+    return tf.LlamaConfig(**text_config(words)), words
+
+
+def save(name, folder):
+    torch.manual_seed(0)
+    config, processor = globals()[name]()
+    kind = tf.AutoModelForCausalLM if name == "llama" else tf.AutoModelForMultimodalLM
+    model = kind.from_config(config)
+    # Some projections and gates start at zero, which would hide the media from the text.
+    for weight in model.parameters():
+        if not weight.any():
+            torch.nn.init.normal_(weight, std=0.2)
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return folder
