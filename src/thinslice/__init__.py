@@ -17,7 +17,15 @@ if TYPE_CHECKING:
     from thinslice.core.records import Prompt as Prompt
     from thinslice.core.records import Status as Status
     from thinslice.core.records import Stimulus as Stimulus
+    from thinslice.fetching import VideoSources as VideoSources
+    from thinslice.fetching import fetch_friendbench as fetch_friendbench
+    from thinslice.fetching import fetch_nest as fetch_nest
+    from thinslice.media.sampling import Sampling as Sampling
     from thinslice.models import load_model as load_model
+    from thinslice.prepare import check as check
+    from thinslice.prepare import cut as cut
+    from thinslice.prepare import websafe as websafe
+    from thinslice.prepare import write_frames as write_frames
     from thinslice.report import write_report as write_report
     from thinslice.runner import Outcome as Outcome
     from thinslice.runner import Settings as Settings
@@ -25,16 +33,21 @@ if TYPE_CHECKING:
     from thinslice.scoring import Score as Score
     from thinslice.scoring import score as score
     from thinslice.scoring import score_predictions as score_predictions
+    from thinslice.transcripts import transcribe as transcribe
 
 # Names load on first use, so that `thinslice --help` imports no numerical library.
 _EXPORTS = {
     "benchmarks": ("Benchmark", "load_benchmark"),
     "core.errors": ("InputError", "ThinsliceError"),
     "core.records": ("Answer", "Model", "Prompt", "Status", "Stimulus"),
+    "fetching": ("VideoSources", "fetch_friendbench", "fetch_nest"),
+    "media.sampling": ("Sampling",),
     "models": ("load_model",),
+    "prepare": ("check", "cut", "websafe", "write_frames"),
     "report": ("write_report",),
     "runner": ("Outcome", "Settings", "run"),
     "scoring": ("Score", "score", "score_predictions"),
+    "transcripts": ("transcribe",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

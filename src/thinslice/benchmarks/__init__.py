@@ -1,10 +1,12 @@
 """Benchmarks are data in a published layout, plus a small reader."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from thinslice.benchmarks import friendbench, nest
 from thinslice.benchmarks.base import Benchmark, Rules
+from thinslice.benchmarks.origin import Origin
 from thinslice.core.errors import InputError
 
 __all__ = ["NAMES", "Benchmark", "Rules", "load_benchmark", "read_benchmark", "rules_of"]
@@ -32,7 +34,11 @@ def read_benchmark(
     if not folder.is_dir():
         problem = "is not a folder" if folder.exists() else "does not exist"
         raise InputError(f"The data folder {folder} {problem}. Give the right one with --data.")
-    return read(folder, split)
+    benchmark = read(folder, split)
+    origin = Origin.of(benchmark.table)
+    missing = {clip.source for clip in benchmark.clips.values() if not clip.video.exists()}
+    unavailable = {name: why for name, why in origin.unavailable.items() if name in missing}
+    return replace(benchmark, revision=origin.revision, unavailable=unavailable)
 
 
 def load_benchmark(

@@ -27,6 +27,8 @@ class Rules:
     """What a clip's `source` is, in the plural."""
     arms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The benchmark's own names for sets of inputs."""
+    card_counts: Mapping[str | None, Mapping[str, int]] = field(default_factory=dict)
+    """What the data set's card states, by split."""
 
     def arm_inputs(self, arm: str) -> tuple[str, ...]:
         if arm.casefold() not in self.arms:
@@ -47,6 +49,10 @@ class Benchmark:
     """Each question's row in `table`."""
     faults: tuple[str, ...] = ()
     """Rows that could not be read, and are left out."""
+    revision: str | None = None
+    """The Hub commit, for a folder that `fetch` made."""
+    unavailable: Mapping[str, str] = field(default_factory=dict)
+    """Why `fetch` could not get a source that is still missing."""
     selection: frozenset[str] | None = None
     """Ids of the questions to ask; `None` for all."""
     filters: Mapping[str, object] = field(default_factory=dict)

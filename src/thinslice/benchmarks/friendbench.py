@@ -18,6 +18,20 @@ RULES = Rules(
     signal="familiar",
     source_name="dyads",
     arms={"text": ("transcript",), "audio": ("audio",), "video": ("video", "audio")},
+    card_counts={
+        "validation": {
+            "questions": 96,
+            **dict.fromkeys(("relationship familiar", "relationship stranger"), 48),
+            **dict.fromkeys(("gender_config mixed", "gender_config same"), 48),
+            **dict.fromkeys(("temporal_position early", "temporal_position late"), 48),
+            **{
+                f"cell {site}_{label}_{genders}": 8
+                for site in ("V00", "V02", "V03")
+                for label in ("fam", "str")
+                for genders in ("mixed", "same")
+            },
+        }
+    },
 )
 DEFAULT_CONFIG = "validation"
 COLUMNS = (
@@ -98,7 +112,7 @@ def _question(row: Row) -> Question:
         reference=label,
         tags={
             "relationship": label,
-            "gender_config": row.label("gender_config"),
+            "gender_config": row.label("gender_config").removesuffix("_gender"),
             "temporal_position": row.label("temporal_position"),
             "cell": row.nullable("cell"),
         },

@@ -22,6 +22,27 @@ RULES = Rules(
     declined_is_wrong=True,
     macro_levels=("question_group", "subtype"),
     source_name="source videos",
+    card_counts={
+        None: {
+            "questions": 12_183,
+            "clips": 1_052,
+            "question_group contextual": 4_257,
+            "question_group behavioral": 3_741,
+            "question_group interpersonal": 3_133,
+            "question_group open_interactions": 1_052,
+            "subtype age": 2_192,
+            "subtype location": 1_051,
+            "subtype main_activity": 1_014,
+            "subtype shared_attention": 914,
+            "subtype object_of_attention": 505,
+            "subtype event_at_time": 2_322,
+            "subtype consequence": 1_043,
+            "subtype cause": 1_048,
+            "subtype reaction": 1_042,
+        },
+        "train": {"questions": 485},
+        "test_nest_no_overlap": {"questions": 683, "clips": 683, "sources": 214},
+    },
 )
 COLUMNS = (
     "question_id", "segment_id", "video_id", "dataset", "start_frame", "end_frame", "keyframe",

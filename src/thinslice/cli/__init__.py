@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import thinslice
-from thinslice.cli import demo, results, running
+from thinslice.cli import data, demo, results, running
 from thinslice.core.errors import InputError, ThinsliceError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (demo, running, results):
+for group in (demo, data, running, results):
     app.add_typer(group.commands)
 
 

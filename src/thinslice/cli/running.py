@@ -38,6 +38,9 @@ def run(
     fps: options.Fps = None,
     max_size: options.MaxSize = None,
     clock: options.Clock = None,
+    transcriber: Annotated[
+        str | None, Option(metavar="SPEC", help="Take transcripts from this Whisper model.")
+    ] = None,
     protocol: Annotated[str, Option(metavar="fast", help="Wording and decoding.")] = "fast",
     max_tokens: Annotated[int | None, Option(help="The longest reply to generate.")] = None,
     seed: Annotated[int, Option(help="For sampled replies and baseline:random.")] = 0,
@@ -70,6 +73,7 @@ def run(
         fps=fps,
         max_size=max_size,
         clock=cast("Clock | None", clock),
+        transcriber=transcriber,
         protocol=protocol,
         max_tokens=max_tokens,
         seed=seed,

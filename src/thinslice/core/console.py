@@ -9,10 +9,12 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import (
     BarColumn,
+    DownloadColumn,
     MofNCompleteColumn,
     Progress,
     TextColumn,
     TimeRemainingColumn,
+    TransferSpeedColumn,
 )
 
 LOG_EVERY_SECONDS = 15
@@ -55,3 +57,21 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
     with bar:
         bar.advance(task, 0)
         yield advance
+
+
+@contextlib.contextmanager
+def download_progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Give a function that takes the bytes so far and the total."""
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        DownloadColumn(),
+        TransferSpeedColumn(),
+        TimeRemainingColumn(),
+        console=stderr,
+        disable=not stderr.is_terminal,
+        transient=True,
+    )
+    task = bar.add_task(printable(label), total=None)
+    with bar:
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -34,6 +34,10 @@ def bulleted(heading: str, items: Sequence[str]) -> str:
     return "\n".join([heading, *lines])
 
 
+def abridged(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Refuse with the install command unless every module can be imported."""
     for module in modules:

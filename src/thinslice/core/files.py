@@ -17,7 +17,10 @@ SETTLED_SECONDS = 2
 
 def cache_folder(purpose: str) -> Path:
     root = os.environ.get("THINSLICE_CACHE") or platformdirs.user_cache_dir("thinslice")
-    return Path(root).expanduser() / purpose
+    folder = Path(root).expanduser() / purpose
+    with contextlib.suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds participants' words.
+    return folder
 
 
 @contextlib.contextmanager

@@ -45,7 +45,7 @@ class Option:
     key: str
     """The option in the benchmark's own terms: a stored letter, or `familiar`."""
     text: str
-    words: tuple[str, ...] = ()
+    words: tuple[str, ...] = field(default=(), compare=False)
     """Words that name this option inside a sentence."""
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from thinslice.core.errors import MediaError
 from thinslice.core.files import digest, file_digest
-from thinslice.core.records import Clip, Stimulus
+from thinslice.core.records import Clip, Frames, Stimulus
 from thinslice.media.container import damaged, require_file
-from thinslice.media.pictures import sample_frames
-from thinslice.media.sampling import Clock, Sampling, clip_range
+from thinslice.media.pictures import decode_frames, sample_frames
+from thinslice.media.sampling import Clock, Sampling, clip_range, uniform
 from thinslice.media.sound import Samples, has_sound, read_mono
 from thinslice.media.timeline import read_timeline
 
@@ -38,10 +38,7 @@ def media_hash(clip: Clip, inputs: Collection[str]) -> str:
 
 def read_stimulus(clip: Clip, inputs: Collection[str], sampling: Sampling) -> Stimulus:
     content_hash = media_hash(clip, inputs)
-    frames = None
-    if "video" in inputs:
-        timeline = read_timeline(clip.video)
-        frames = sample_frames(timeline, clip_range(timeline, clip.span, sampling.clock), sampling)
+    frames = read_frames(clip, sampling) if "video" in inputs else None
     sound = None
     if "audio" in inputs:
         sound = read_sound(clip, inputs, sampling.clock)
@@ -52,6 +49,18 @@ def read_stimulus(clip: Clip, inputs: Collection[str], sampling: Sampling) -> St
     return Stimulus(frames=frames, sound=sound, content_hash=content_hash)
 
 
+def read_frames(clip: Clip, sampling: Sampling) -> Frames:
+    timeline = read_timeline(clip.video)
+    return sample_frames(timeline, clip_range(timeline, clip.span, sampling.clock), sampling)
+
+
+def verify_video(path: Path, frames: range | None = None) -> None:
+    """Raise unless the file is whole and both ends of the frames decode."""
+    timeline = read_timeline(path)
+    if timeline.keyframes is not None:  # Otherwise, reading the timeline decoded every frame.
+        list(decode_frames(timeline, uniform(frames or range(len(timeline)), 2)))
+
+
 def read_sound(clip: Clip, inputs: Collection[str], clock: Clock) -> Samples | None:
     """The clip's sound, over the same span as its pictures; `None` if no file has any."""
     path = next((path for path in media_files(clip, inputs) if has_sound(path)), None)
@@ -60,5 +69,4 @@ def read_sound(clip: Clip, inputs: Collection[str], clock: Clock) -> Samples | N
     if path != clip.video:
         return read_mono(path)
     timeline = read_timeline(path)
-    frames = clip_range(timeline, clip.span, clock)
-    return read_mono(path, (timeline.seconds(frames.start), timeline.seconds(frames.stop)))
+    return read_mono(path, timeline.span_seconds(clip_range(timeline, clip.span, clock)))

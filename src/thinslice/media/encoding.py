@@ -1,60 +1,119 @@
-"""Write H.264 video and sound files, whole or not at all."""
+"""Write H.264 video and sound files, whole or not at all, with none of the source's metadata."""
 
 import contextlib
+import heapq
 import io
+import itertools
 import wave
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
 from thinslice.core.files import replacing
 from thinslice.core.records import SAMPLE_RATE
-from thinslice.media.sound import Samples
+from thinslice.media.container import audio_stream, damaged, open_media, video_stream
+from thinslice.media.orientation import Orientation
+from thinslice.media.pictures import decode_frames
+from thinslice.media.sound import Samples, Track, audio_frame
+from thinslice.media.timeline import Timeline
 
 AAC_BITS_PER_SECOND = 128_000
 BT709 = 1
+COLOUR_TAGS = ("colorspace", "color_primaries", "color_trc")
 
 
 @contextlib.contextmanager
-def new_mp4(path: Path) -> Iterator[OutputContainer]:
-    """With its index first, so that a browser can start playing at once."""
-    options = {"movflags": "+faststart"}
+def _new_file(path: Path, kind: str = "mp4") -> Iterator[OutputContainer]:
+    # With the index first, a browser can start playing at once.
+    options = {"movflags": "+faststart"} if kind == "mp4" else {}
     with (
         replacing(path.absolute()) as scratch,
-        av.open(str(scratch), "w", format="mp4", container_options=options) as container,
+        av.open(str(scratch), "w", format=kind, container_options=options) as container,
     ):
         yield container
 
 
 def write_video(
-    path: Path,
-    pictures: Iterable[NDArray[np.uint8]],
-    fps: Fraction | int,
-    sound: Samples | None = None,
+    path: Path, pictures: Iterable[NDArray[np.uint8]], fps: int, sound: Samples | None = None
 ) -> None:
     """RGB pictures of even size, with mono sound at `SAMPLE_RATE`."""
-    with new_mp4(path) as container:
-        video = container.add_stream("libx264", rate=fps, options={"crf": "18"})
-        audio = None if sound is None else container.add_stream("aac", SAMPLE_RATE, layout="mono")
+
+    def frames() -> Iterator[av.VideoFrame]:
         for index, picture in enumerate(pictures):
-            if index == 0:
-                video.height, video.width = picture.shape[:2]
-                video.codec_context.colorspace = BT709
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24").reformat(
                 format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
             )
-            container.mux(video.encode(frame))
-        container.mux(video.encode(None))
-        if audio is not None and sound is not None:
-            samples = av.AudioFrame.from_ndarray(sound[None], format="fltp", layout="mono")
-            samples.sample_rate, samples.pts = SAMPLE_RATE, 0
-            container.mux([*audio.encode(samples), *audio.encode(None)])
+            frame.pts, frame.duration, frame.time_base = index, 1, Fraction(1, fps)
+            frame.colorspace = BT709
+            yield frame
+
+    track = None if sound is None else Track(sound[None], SAMPLE_RATE)
+    _encode(path, frames(), Fraction(fps), track, crf=18)
+
+
+def write_span(
+    path: Path,
+    timeline: Timeline,
+    clip: range,
+    size: tuple[int, int],
+    sound: Track | None = None,
+    *,
+    crf: int,
+) -> None:
+    """Exactly these frames, upright, 8-bit, at their own times counted from 0."""
+    width, height = timeline.orientation.turned((size[0] + size[0] % 2, size[1] + size[1] % 2))
+    reformatter, start = VideoReformatter(), timeline.seconds(clip.start)
+
+    def ticks(index: int) -> int:
+        return round((timeline.seconds(index) - start) / timeline.time_base)
+
+    def frames() -> Iterator[av.VideoFrame]:
+        for index, stored in zip(clip, decode_frames(timeline, clip), strict=True):
+            scaled = reformatter.reformat(
+                stored, width, height, "yuv420p", dst_color_range=ColorRange.MPEG
+            )
+            frame = _upright(scaled, timeline.orientation)
+            frame.pts, frame.time_base = ticks(index), timeline.time_base
+            frame.duration = ticks(index + 1) - ticks(index)
+            for tag in COLOUR_TAGS:
+                setattr(frame, tag, getattr(stored, tag))
+            yield frame
+
+    rate = (len(clip) / (ticks(clip.stop) * timeline.time_base)).limit_denominator(1001)
+    _encode(path, frames(), rate, sound, crf=crf)
+
+
+def write_with_sound(path: Path, silent: Path, sound: Track) -> None:
+    """Add sound to a video without encoding its picture again."""
+    with open_media(silent) as source, _new_file(path) as container:
+        picture = video_stream(source, silent)
+        _mux(container, _copied(source.demux(picture), picture, container), _aac(container, sound))
+
+
+def join_streams(path: Path, picture_file: Path, sound_file: Path) -> None:
+    """One file's picture and another's sound, neither encoded again."""
+    with open_media(picture_file) as first, open_media(sound_file) as second:
+        picture, sound = video_stream(first, picture_file), audio_stream(second)
+        if sound is None:
+            raise damaged(sound_file, "it holds no sound")
+        with _new_file(path) as container:
+            _mux(
+                container,
+                _copied(first.demux(picture), picture, container),
+                _copied(second.demux(sound), sound, container),
+            )
+
+
+def write_mp3(path: Path, sound: Track, bits_per_second: int) -> None:
+    with _new_file(path, "mp3") as container:
+        container.mux(_encoded(container, "libmp3lame", sound, bits_per_second))
 
 
 def wav_bytes(sound: Samples) -> bytes:
@@ -64,3 +123,70 @@ def wav_bytes(sound: Samples) -> bytes:
         file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
         file.writeframes((sound.clip(-1, 1) * 32767).round().astype("<i2").tobytes())
     return buffer.getvalue()
+
+
+def _upright(frame: av.VideoFrame, orientation: Orientation) -> av.VideoFrame:
+    """A new frame, which also sheds the old one's rotation tag and picture type."""
+    width, height = frame.width, frame.height
+    flat = frame.to_ndarray().astype(np.uint8, copy=False).ravel()
+    luma, *chroma = np.split(flat, [width * height, width * height * 5 // 4])
+    planes = [luma.reshape(height, width), *(c.reshape(height // 2, width // 2) for c in chroma)]
+    turned = np.concatenate([orientation.apply(plane).ravel() for plane in planes])
+    new_width, _ = orientation.turned((width, height))
+    return av.VideoFrame.from_ndarray(turned.reshape(-1, new_width), format="yuv420p")
+
+
+def _encode(
+    path: Path, frames: Iterator[av.VideoFrame], rate: Fraction, sound: Track | None, *, crf: int
+) -> None:
+    first = next(frames)
+    with _new_file(path) as container:
+        options = {"crf": str(crf), "preset": "veryfast"}
+        video = container.add_stream("libx264", rate=rate, options=options)
+        video.width, video.height = first.width, first.height
+        video.codec_context.time_base = first.time_base or 1 / rate
+        video.codec_context.gop_size = max(1, round(2 * rate))
+        for tag in COLOUR_TAGS:
+            setattr(video.codec_context, tag, getattr(first, tag))
+
+        def packets() -> Iterator["av.Packet[Any]"]:
+            durations = {}
+            for frame in itertools.chain([first], frames, [None]):
+                if frame is not None:
+                    durations[frame.pts] = frame.duration
+                for packet in video.encode(frame):
+                    packet.duration = durations.pop(packet.pts)  # Or the last frame may be hidden.
+                    yield packet
+
+        _mux(container, packets(), _aac(container, sound) if sound else [])
+
+
+def _aac(container: OutputContainer, sound: Track) -> list["av.Packet[Any]"]:
+    return _encoded(container, "aac", sound, AAC_BITS_PER_SECOND)
+
+
+def _encoded(
+    container: OutputContainer, codec: str, sound: Track, bits_per_second: int
+) -> list["av.Packet[Any]"]:
+    frame = audio_frame(sound)
+    stream: Any = container.add_stream(codec, rate=sound.rate, layout=frame.layout.name)
+    stream.bit_rate = min(bits_per_second, 6 * sound.rate * len(sound.samples))  # AAC's ceiling
+    return [*stream.encode(frame), *stream.encode(None)]
+
+
+def _copied(
+    packets: Iterable["av.Packet[Any]"], source: Any, container: OutputContainer
+) -> Iterator["av.Packet[Any]"]:
+    stream = container.add_stream_from_template(source)
+
+    def moved(packet: "av.Packet[Any]") -> "av.Packet[Any]":
+        packet.stream = stream
+        return packet
+
+    return (moved(packet) for packet in packets if packet.size)
+
+
+def _mux(container: OutputContainer, *streams: Iterable["av.Packet[Any]"]) -> None:
+    """In time order, so that a player has picture and sound together as the file arrives."""
+    for packet in heapq.merge(*streams, key=lambda p: (p.dts or 0) * p.time_base):
+        container.mux(packet)

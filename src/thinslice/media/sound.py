@@ -2,6 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,32 @@ MAX_SOUND_SECONDS = 3600
 PREROLL_SECONDS = 1
 # Smaller jumps in timestamps are rounding; larger ones are gaps in the recording.
 GAP_SECONDS = 0.02
+TRACK_RATE = 48_000
 
 Samples = NDArray[np.float32]
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    """Sound for people to hear: one or two channels × samples."""
+
+    samples: Samples
+    rate: int
+
+
+def read_track(path: Path, span: tuple[float, float] | None = None) -> Track | None:
+    """`None` for a file without sound. More than two channels are mixed into one."""
+    if not has_sound(path):
+        return None
+    samples = read_channels(path, span, TRACK_RATE)
+    return Track(samples if len(samples) <= 2 else samples.mean(0, keepdims=True), TRACK_RATE)
+
+
+def audio_frame(sound: Track) -> av.AudioFrame:
+    layout = "mono" if len(sound.samples) == 1 else "stereo"
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound.samples), "fltp", layout)
+    frame.sample_rate, frame.time_base, frame.pts = sound.rate, Fraction(1, sound.rate), 0
+    return frame
 
 
 def has_sound(path: Path) -> bool:

@@ -50,6 +50,9 @@ class Timeline:
         step = np.median(tail) * float(self.time_base) if len(tail) else 1 / self.header_rate
         return self.seconds(len(self) - 1) + float(step)
 
+    def span_seconds(self, frames: range) -> tuple[float, float]:
+        return self.seconds(frames.start), self.seconds(frames.stop)
+
 
 def read_timeline(path: Path) -> Timeline:
     require_file(path)

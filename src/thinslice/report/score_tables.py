@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from thinslice.benchmarks import Rules, rules_of
-from thinslice.core.errors import MAX_LISTED, bulleted
+from thinslice.core.errors import MAX_LISTED, abridged, bulleted
 from thinslice.report.layout import Section, Table, number, percent, percent_range
 from thinslice.scoring import Score
 from thinslice.scoring.rates import Rate
@@ -69,15 +69,14 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
 
 
 def _exclusions(score: Score) -> Iterator[str]:
+    if score.unavailable_videos:
+        lines = [f"{source}: {why}" for source, why in score.unavailable_videos.items()]
+        yield bulleted(f"Videos that could not be fetched ({len(lines):,}):", lines)
     if score.complete:
         return
     by_reason: dict[str, list[str]] = {}
     for exclusion in score.excluded:
         by_reason.setdefault(exclusion.reason, []).append(exclusion.question_id)
-    lines = [
-        f"{reason} ({len(ids):,}): {', '.join(ids[:MAX_LISTED])}"
-        + (", ... (--json lists all)" if len(ids) > MAX_LISTED else "")
-        for reason, ids in by_reason.items()
-    ]
+    lines = [f"{why} ({len(ids):,}): {abridged(ids, MAX_LISTED)}" for why, ids in by_reason.items()]
     heading = f"Incomplete: {len(score.excluded):,} questions are excluded from every count."
     yield bulleted(heading, [*lines, *score.errors])

@@ -15,6 +15,7 @@ from thinslice.runner.asking import Recorder, read_ahead
 from thinslice.runner.planning import Task, make_plan
 from thinslice.runner.settings import Condition, Settings, default_folder
 from thinslice.store import RunWriter
+from thinslice.transcripts import Transcripts, transcripts_for
 
 __all__ = ["Outcome", "Settings", "run"]
 
@@ -46,13 +47,16 @@ def run(
     condition = Condition.of(benchmark, settings)
     backend = load_model(model) if isinstance(model, str) else as_backend(model)
     backend.check_inputs(condition.inputs)
-    spec = condition.spec(benchmark, backend)
+    transcripts = Transcripts()
+    if "transcript" in condition.inputs:
+        transcripts = transcripts_for(benchmark, settings.transcriber, condition.sampling.clock)
+    spec = condition.spec(benchmark, backend, transcripts)
     folder = default_folder(spec) if out is None else Path(out)
     with RunWriter(folder, spec) as writer, MediaWorkers(settings.decode_timeout) as workers:
-        plan = make_plan(benchmark, condition, writer.previous, workers)
+        plan = make_plan(benchmark, condition, transcripts, writer.previous, workers)
         if any(_can_be_shown(task, condition) for task in plan.tasks):
             backend.prepare()
-        writer.begin(benchmark.folder, benchmark.table, plan.questions)
+        writer.begin(benchmark.folder, benchmark.table, benchmark.unavailable, plan.questions)
         total = plan.kept + sum(len(task.prompts) for task in plan.tasks)
         with progress("Questions", total, plan.kept) as advance:
             recorder = Recorder(backend, writer, advance)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from thinslice.benchmarks import Benchmark
-from thinslice.core.errors import InputError, MediaError, MissingMediaError
+from thinslice.core.errors import MediaError
 from thinslice.core.files import digest
 from thinslice.core.records import Clip, Prompt, Question
 from thinslice.media.clips import media_hash
 from thinslice.media.worker import MediaWorkers
 from thinslice.runner.settings import Condition
 from thinslice.store import StoredQuestion, StoredRun
-from thinslice.tables import read_text
+from thinslice.transcripts import Transcripts
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,11 @@ def prompt_hash(prompt: Prompt) -> str:
 
 
 def make_plan(
-    benchmark: Benchmark, condition: Condition, previous: StoredRun | None, workers: MediaWorkers
+    benchmark: Benchmark,
+    condition: Condition,
+    transcripts: Transcripts,
+    previous: StoredRun | None,
+    workers: MediaWorkers,
 ) -> Plan:
     """Answers outside the selection stay in the run, so that a narrower command loses nothing."""
     finished = {
@@ -56,12 +60,8 @@ def make_plan(
     plan = Plan()
     for clip_id, questions in by_clip.items():
         clip = benchmark.clips[clip_id]
-        transcript, error, content = None, None, None
-        if "transcript" in condition.inputs:
-            try:
-                transcript = _transcript(clip)
-            except MediaError as unusable:
-                error = unusable
+        transcript, error = transcripts.texts.get(clip_id), transcripts.failures.get(clip_id)
+        lacks_transcript, content = "transcript" in condition.inputs and transcript is None, None
         if any(question.id in finished for question in questions):
             # Media that have gone missing are no reason to discard the answers they once got.
             with contextlib.suppress(MediaError):
@@ -72,7 +72,8 @@ def make_plan(
             stored = StoredQuestion(
                 question, clip.source, prompt.text, prompt_hash(prompt), content
             )
-            if error and previous and (earlier := previous.questions.get(question.id)):
+            earlier = previous.questions.get(question.id) if previous else None
+            if lacks_transcript and earlier and earlier.question.wording == question.wording:
                 stored = replace(stored, prompt=earlier.prompt, prompt_hash=earlier.prompt_hash)
             holds = question.id in finished and finished[question.id].is_for(stored)
             if holds or question.id in selected:
@@ -84,12 +85,3 @@ def make_plan(
         if pending:
             plan.tasks.append(Task(clip, pending, transcript, error))
     return plan
-
-
-def _transcript(clip: Clip) -> str:
-    if clip.transcript is None or not clip.transcript.exists():
-        raise MissingMediaError(f"{clip.id} has no transcript at {clip.transcript}.")
-    try:
-        return read_text(clip.transcript).strip()
-    except InputError as error:
-        raise MediaError(str(error)) from None

@@ -15,6 +15,7 @@ from thinslice.media.sampling import Clock, Sampling
 from thinslice.models import Backend
 from thinslice.prompts import Protocol, load_protocol
 from thinslice.store import RunSpec
+from thinslice.transcripts import Transcripts
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +28,8 @@ class Settings:
     fps: float | None = None
     max_size: int | None = None
     clock: Clock | None = None
+    transcriber: str | None = None
+    """A Whisper model's SPEC, in place of the transcripts that the data already has."""
     protocol: str = "fast"
     max_tokens: int | None = None
     seed: int = 0
@@ -57,13 +60,14 @@ class Condition:
         inputs = benchmark.rules.default_inputs if settings.inputs is None else settings.inputs
         return cls(parse_inputs(inputs), sampling, protocol)
 
-    def spec(self, benchmark: Benchmark, model: Backend) -> RunSpec:
+    def spec(self, benchmark: Benchmark, model: Backend, transcripts: Transcripts) -> RunSpec:
         sees = "video" in self.inputs
         return RunSpec(
             benchmark=benchmark.rules.name,
             split=benchmark.split,
             filters=dict(benchmark.filters),
             data_hash=file_digest(benchmark.table),
+            data_revision=benchmark.revision,
             code_version=VERSION,
             model=model.name,
             **model.identity(),
@@ -72,6 +76,7 @@ class Condition:
             fps=self.sampling.fps if sees else None,
             max_size=self.sampling.max_size if sees else None,
             clock=self.sampling.clock if self.inputs else None,
+            transcriber=str(transcripts.transcriber) if transcripts.transcriber else None,
             protocol=self.protocol.name,
             template=self.protocol.template,
             system=self.protocol.system,

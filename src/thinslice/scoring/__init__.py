@@ -16,7 +16,9 @@ def score(run: str | PathLike[str], *, data: str | PathLike[str] | None = None) 
     """Score a run folder. `data` names a data folder whose answer key is to count."""
     stored = open_run(run)
     rules = rules_of(stored.spec.benchmark)
-    return summarise(run_trials(stored, data), rules, stored.spec.model, stored.spec)
+    return summarise(
+        run_trials(stored, data), rules, stored.spec.model, stored.spec, stored.unavailable
+    )
 
 
 def score_predictions(
@@ -25,4 +27,4 @@ def score_predictions(
     """Score a table of ids and predictions, in which a blank declines a trial."""
     path = Path(predictions)
     trials = prediction_trials(benchmark, path, allow_missing=allow_missing)
-    return summarise(trials, benchmark.rules, path.name, None)
+    return summarise(trials, benchmark.rules, path.name, None, benchmark.unavailable)

@@ -56,12 +56,20 @@ class Score(Rate):
     excluded: Sequence[Exclusion]
     errors: Mapping[str, int]
     """Why questions were excluded, and how many for each reason."""
+    unavailable_videos: Mapping[str, str]
+    """Sources that `fetch` could not get, with the reason."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def summarise(trials: Sequence[Trial], rules: Rules, model: str, spec: RunSpec | None) -> Score:
+def summarise(
+    trials: Sequence[Trial],
+    rules: Rules,
+    model: str,
+    spec: RunSpec | None,
+    unavailable: Mapping[str, str],
+) -> Score:
     excluded = [trial for trial in trials if trial.excluded_for]
     kept = [trial for trial in trials if not trial.excluded_for]
     described = [trial.answer for trial in kept if trial.is_open and trial.answer]
@@ -94,6 +102,7 @@ def summarise(trials: Sequence[Trial], rules: Rules, model: str, spec: RunSpec |
         ),
         excluded=[Exclusion(trial.question.id, str(trial.excluded_for)) for trial in excluded],
         errors=dict(Counter(t.answer.error for t in excluded if t.answer and t.answer.error)),
+        unavailable_videos=unavailable,
     )
 
 

@@ -7,7 +7,7 @@ from thinslice.benchmarks import load_benchmark
 from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.files import file_digest
-from thinslice.core.records import Answer, Question, Status, Wording
+from thinslice.core.records import Answer, Question, Status
 from thinslice.store import StoredRun
 
 UNANSWERED = "unanswered"
@@ -49,17 +49,13 @@ def run_trials(run: StoredRun, data: str | PathLike[str] | None = None) -> list[
     trials, corrected = [], 0
     for question_id, stored in run.questions.items():
         question, now = stored.question, current.get(question_id)
-        if now and _visible(now.wording) == _visible(question.wording):
+        if now and now.wording == question.wording:
             corrected += now.reference != question.reference
             question = replace(question, reference=now.reference, tags=now.tags)
         trials.append(Trial(question, stored.source, run.answer(question_id)))
     if corrected:
         log.warning(f"{corrected} reference answers changed after the run; the new ones count.")
     return trials
-
-
-def _visible(wording: Wording) -> object:
-    return wording.prefix, wording.text, [(option.key, option.text) for option in wording.options]
 
 
 def _current_questions(run: StoredRun, data: str | PathLike[str] | None) -> dict[str, Question]:

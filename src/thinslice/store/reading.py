@@ -74,6 +74,7 @@ class StoredRun:
     spec: RunSpec
     data_folder: Path
     data_table: Path
+    unavailable: Mapping[str, str]
     questions: Mapping[str, StoredQuestion]
     last_answers: Mapping[str, StoredAnswer]
 
@@ -110,7 +111,8 @@ def open_run(folder: str | PathLike[str]) -> StoredRun:
             f"{path} is damaged ({type(error).__name__}: {error}). Restore it from a copy; "
             f"the answers in {ANSWERS_FILE} are untouched."
         ) from None
-    return StoredRun(folder, spec, data, table, questions, _last_answers(folder / ANSWERS_FILE))
+    answers = _last_answers(folder / ANSWERS_FILE)
+    return StoredRun(folder, spec, data, table, stored.get("unavailable", {}), questions, answers)
 
 
 def _last_answers(path: Path) -> dict[str, StoredAnswer]:

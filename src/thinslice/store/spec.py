@@ -25,6 +25,7 @@ class RunSpec:
     fps: float | None
     max_size: int | None
     clock: str | None
+    transcriber: str | None = None
     protocol: str
     template: str
     system: str | None

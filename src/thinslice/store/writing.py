@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Self
@@ -44,13 +44,18 @@ class RunWriter:
         self._resources.close()
 
     def begin(
-        self, data_folder: Path, data_table: Path, questions: Iterable[StoredQuestion]
+        self,
+        data_folder: Path,
+        data_table: Path,
+        unavailable: Mapping[str, str],
+        questions: Iterable[StoredQuestion],
     ) -> None:
         header = {
             "format_version": reading.FORMAT_VERSION,
             **asdict(self.spec),
             "data_folder": str(data_folder.absolute()),
             "data_table": data_table.relative_to(data_folder).as_posix(),
+            "unavailable": dict(unavailable),
         }
         write_text(self.folder / reading.SPEC_FILE, json.dumps(header, indent=2) + "\n")
         lines = (json.dumps(question.to_json()) + "\n" for question in questions)

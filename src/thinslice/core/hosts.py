@@ -1,0 +1,13 @@
+"""Whether an address stays on this machine."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+
+def is_loopback(url: str) -> bool:
+    """By its text alone: a name that resolves to this machine today may not tomorrow."""
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,78 @@
+"""Measure and set loudness, as EBU R 128 defines it."""
+
+import contextlib
+from collections.abc import Iterator
+
+import av
+import av.filter
+import numpy as np
+
+from thinslice.media.sound import Samples, Track, audio_frame
+
+SILENT_LUFS = -60.0
+PEAK_LIMIT = 0.79  # −2 dB, which leaves room for what lossy encoding adds.
+CLOSE_ENOUGH_LU = 0.2
+
+
+def loudness(sound: Track) -> float:
+    """Integrated loudness in LUFS; −70 for silence."""
+    readings = (
+        frame.metadata.get("lavfi.r128.I") for frame in _filtered(sound, "ebur128", "metadata=1")
+    )
+    return float(["-70", *filter(None, readings)][-1])
+
+
+def channel_loudness(sound: Track) -> list[float]:
+    return [loudness(Track(channel[None], sound.rate)) for channel in sound.samples]
+
+
+def has_a_channel_per_speaker(sound: Track) -> bool:
+    """Two channels that both carry sound, and not the same sound."""
+    if len(sound.samples) != 2 or min(channel_loudness(sound)) <= SILENT_LUFS:
+        return False
+    return bool(abs(np.asarray(np.corrcoef(sound.samples))[0, 1]) < 0.9)
+
+
+def normalised(sound: Track, target_lufs: float, *, per_channel: bool) -> Track:
+    """At the target, with peaks limited. Per channel, the channels are first made equally loud.
+
+    Gains are constant over the clip, so that its rises and falls are kept.
+    """
+    samples = sound.samples if per_channel else sound.samples.mean(0, keepdims=True)
+    levels = np.array(channel_loudness(Track(samples, sound.rate)))
+    result = Track(samples, sound.rate)
+    if levels.min() <= SILENT_LUFS:
+        return result
+    gains = target_lufs - levels
+    for _ in range(4):  # Limiting takes a little loudness away, so aim again.
+        result = _limited(samples * (10 ** (gains / 20))[:, None].astype(np.float32), sound.rate)
+        levels = np.array(channel_loudness(result))
+        correction = target_lufs - loudness(result) + levels.mean() - levels
+        if abs(correction).max() < CLOSE_ENOUGH_LU:
+            break
+        gains += correction
+    return result
+
+
+def _limited(samples: Samples, rate: int) -> Track:
+    if abs(samples).max() <= PEAK_LIMIT:
+        return Track(samples, rate)
+    options = f"limit={PEAK_LIMIT}:level=false:latency=true"
+    pieces = [
+        frame.to_ndarray().reshape(frame.samples, -1).T  # The limiter's output is interleaved.
+        for frame in _filtered(Track(samples, rate), "alimiter", options)
+    ]
+    return Track(np.concatenate(pieces, axis=1).astype(np.float32), rate)
+
+
+def _filtered(sound: Track, name: str, options: str) -> Iterator[av.AudioFrame]:
+    frame, graph = audio_frame(sound), av.filter.Graph()
+    source = graph.add_abuffer(
+        sample_rate=sound.rate, format="fltp", layout=frame.layout.name, time_base=frame.time_base
+    )
+    graph.link_nodes(source, graph.add(name, options), graph.add("abuffersink")).configure()
+    graph.push(frame)
+    graph.push(None)
+    with contextlib.suppress(av.EOFError):
+        while isinstance(piece := graph.pull(), av.AudioFrame):
+            yield piece

@@ -1,0 +1,105 @@
+"""Speech to text with Whisper, behind a voice detector."""
+
+import functools
+import warnings
+from typing import Any
+
+import torch
+import transformers
+from transformers.models.whisper.tokenization_whisper import LANGUAGES, TO_LANGUAGE_CODE
+
+from thinslice.core.console import log
+from thinslice.core.errors import InputError
+from thinslice.core.records import SAMPLE_RATE
+from thinslice.media.sound import Samples
+from thinslice.models.hf.checkpoint import Checkpoint
+from thinslice.models.hf.hardware import DTYPES, choose_device, choose_dtype
+
+DEFAULT_ON_GPU = "openai/whisper-large-v3"  # What NEST's official transcripts use.
+DEFAULT_ON_CPU = "openai/whisper-small"
+WINDOW_SECONDS = 30
+
+
+class Whisper:
+    def __init__(self, name: str, language: str | None, device: str, dtype: str) -> None:
+        self._device = choose_device(device)
+        self._dtype = DTYPES[choose_dtype(dtype, self._device)]
+        if name == "default":
+            name = DEFAULT_ON_CPU if self._device.type == "cpu" else DEFAULT_ON_GPU
+        self.checkpoint = Checkpoint.find(name)
+        if (kind := self.checkpoint.load(transformers.AutoConfig).model_type) != "whisper":
+            raise InputError(f"{name} is a {kind} model. Give a Whisper, such as {DEFAULT_ON_CPU}.")
+        self.language = language and TO_LANGUAGE_CODE.get(language.lower(), language.lower())
+        if self.language and self.language not in LANGUAGES:
+            raise InputError(
+                f"Whisper has no language {language!r}. Give a code, such as en or th."
+            )
+
+    @functools.cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        log.info(f"Loading {self.checkpoint.source} on {self._device}")
+        model = self.checkpoint.load(
+            transformers.WhisperForConditionalGeneration,
+            dtype=self._dtype,
+            device_map={"": self._device},
+        )
+        return self.checkpoint.load(transformers.AutoProcessor), model
+
+    def transcribe(self, sound: Samples) -> str:
+        # Whisper makes up words for silence, noise and tones, so it never hears them alone.
+        spans = speech_spans(sound)
+        if spans and len(sound) <= WINDOW_SECONDS * SAMPLE_RATE:
+            return self._window(sound)
+        pieces = (
+            sound[round(a * SAMPLE_RATE) : round(b * SAMPLE_RATE)] for a, b in _windows(spans)
+        )
+        return " ".join(filter(None, map(self._window, pieces)))
+
+    @torch.inference_mode()
+    def _window(self, sound: Samples) -> str:
+        processor, model = self._parts
+        inputs = processor(
+            sound, sampling_rate=SAMPLE_RATE, return_tensors="pt", return_attention_mask=True
+        ).to(self._device, self._dtype)
+        multilingual = getattr(model.generation_config, "is_multilingual", False)
+        task = {"task": "transcribe", "language": self.language} if multilingual else {}
+        verbosity = transformers.logging.get_verbosity()
+        transformers.logging.set_verbosity_error()  # It warns about its own defaults.
+        try:
+            tokens = model.generate(**inputs, **task)
+            return " ".join(processor.batch_decode(tokens, skip_special_tokens=True)[0].split())
+        finally:
+            transformers.logging.set_verbosity(verbosity)
+
+
+def _windows(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Join stretches of speech into as few of Whisper's windows as hold them."""
+    windows: list[tuple[float, float]] = []
+    for start, end in spans:
+        if windows and end - windows[-1][0] <= WINDOW_SECONDS:
+            start = windows.pop()[0]
+        windows.append((start, end))
+    return windows
+
+
+def speech_spans(sound: Samples) -> list[tuple[float, float]]:
+    """Where someone speaks, in seconds, according to Silero VAD."""
+    find, detector = _detector()
+    spans = find(
+        torch.from_numpy(sound),
+        detector,
+        sampling_rate=SAMPLE_RATE,
+        max_speech_duration_s=WINDOW_SECONDS,
+        speech_pad_ms=100,
+    )
+    return [(span["start"] / SAMPLE_RATE, span["end"] / SAMPLE_RATE) for span in spans]
+
+
+@functools.cache
+def _detector() -> tuple[Any, Any]:
+    threads = torch.get_num_threads()
+    import silero_vad
+
+    torch.set_num_threads(threads)  # Importing it sets them to 1.
+    with warnings.catch_warnings(action="ignore"):  # About TorchScript, in which it ships.
+        return silero_vad.get_speech_timestamps, silero_vad.load_silero_vad()

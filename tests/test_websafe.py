@@ -1,0 +1,63 @@
+import json
+import re
+import subprocess
+
+import pytest
+
+from thinslice.media.sound import read_track
+
+
+def probe(path):
+    arguments = ["ffprobe", "-v", "error", "-show_streams", "-of", "json", path]
+    return json.loads(subprocess.check_output(arguments))["streams"]
+
+
+def lufs(path, before=""):
+    arguments = ["ffmpeg", "-i", path, "-vn", "-af", f"{before}ebur128", "-f", "null", "-"]
+    log = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    return float(re.findall(r"I: +(-[\d.]+) LUFS", log)[-1])
+
+
+@pytest.fixture
+def one_dyad(tmp_path):
+    (tmp_path / "data" / "video").mkdir(parents=True)
+    (tmp_path / "data" / "metadata.csv").write_text("sample_id,relationship\ns,familiar\n")
+    return tmp_path
+
+
+def test_outputs_as_ffmpeg_measures_them(command, ffmpeg, real, one_dyad):
+    """Two stretches of a real call on two channels, one 20 dB quieter, with 10-bit video."""
+    speech = real / "speech" / "sample.wav"
+    ffmpeg(
+        *("-f", "lavfi", "-i", "testsrc2=s=1082x960:r=5:d=6"),
+        *("-ss", "8", "-t", "6", "-i", speech, "-ss", "22", "-t", "6", "-i", speech),
+        *("-filter_complex", "[2]volume=-20dB[quiet];[1][quiet]join", "-pix_fmt", "yuv420p10le"),
+        *("-preset", "ultrafast", "-metadata", "title=familiar", one_dyad / "data/video/s.mp4"),
+    )
+    done = command("websafe", "friendbench", "--data", one_dyad, "--abr", "96k")
+    assert "1 of 1 clips had a channel per speaker" in done.stdout, done.stderr
+    mp3, mp4 = one_dyad / "websafe/audio/s.mp3", one_dyad / "websafe/video/s.mp4"
+    (sound,), (picture, _) = probe(mp3), probe(mp4)
+    assert [sound[k] for k in ("codec_name", "sample_rate", "bit_rate")] == [
+        "mp3",
+        "48000",
+        "96000",
+    ]
+    assert [picture[k] for k in ("codec_name", "pix_fmt", "height")] == ["h264", "yuv420p", 720]
+    assert mp4.read_bytes().index(b"moov") < mp4.read_bytes().index(b"mdat")
+    assert b"familiar" not in mp4.read_bytes() + mp3.read_bytes()
+    for path in (mp3, mp4):
+        assert lufs(path) == pytest.approx(-20, abs=1)
+        left, right = (lufs(path, f"pan=mono|c0=c{channel},") for channel in (0, 1))
+        assert left == pytest.approx(right, abs=0.5)
+
+
+def test_a_mono_mix_is_normalised_whole_and_peaks_are_limited(command, ffmpeg, one_dyad):
+    quiet_with_click = "aevalsrc='0.02*sin(2000*t)+0.2*between(t,1,1.001)':d=4"
+    inputs = "-f", "lavfi", "-i", "color=d=4:r=2", "-f", "lavfi", "-i", quiet_with_click
+    ffmpeg(*inputs, one_dyad / "data/video/s.mp4")
+    done = command("websafe", "friendbench", "--data", one_dyad)
+    assert "0 of 1 clips had a channel per speaker" in done.stdout, done.stderr
+    assert lufs(one_dyad / "websafe/audio/s.mp3") == pytest.approx(-20, abs=1)
+    assert abs(read_track(one_dyad / "websafe/audio/s.mp3").samples).max() < 1
+    assert command("websafe", "friendbench", "--data", one_dyad, "--abr", "7k").returncode == 2
