@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import os
 import shutil
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import make_videos
+from support import make_videos, providers
+from support.server import serve
 
 from thinslice import cli
 from thinslice.demo import make_dyads, make_scenes
@@ -106,3 +108,19 @@ def tiny(tmp_path_factory):
         return f"hf:{tiny_models.save(name, tmp_path_factory.mktemp(name))}"
 
     return spec
+
+
+@pytest.fixture
+def hosted(monkeypatch, loopback_only):
+    """Start a provider on loopback. It gets the `arguments` that point a command at it."""
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"):
+        monkeypatch.setenv(name, providers.KEY)
+    with contextlib.ExitStack() as servers:
+
+        def start(kind=providers.OpenAI):
+            provider = kind()
+            provider.url = servers.enter_context(serve(provider)) + provider.path
+            provider.arguments = "--model", provider.spec, "--base-url", provider.url
+            return provider
+
+        yield start

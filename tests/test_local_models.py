@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from support import tiny_models
 from support.data import read_lines
 
 import thinslice
@@ -205,3 +206,39 @@ def test_an_input_that_the_model_lacks_is_refused_first(command, tiny, dyads, tm
 def test_a_prompt_past_the_context_fails_with_the_fix(load):
     with pytest.raises(thinslice.ThinsliceError, match="Lower --frames"):
         list(load("llama").answer(Stimulus(), [thinslice.Prompt("q", "word " * 1000)]))
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"), [("qwen2_audio", "audio"), ("qwen2_5_omni", "video,audio")]
+)
+def test_other_sound_gives_other_logits(load, dyads, tmp_path, name, inputs):
+    model, benchmark = load(name), thinslice.load_benchmark("friendbench", dyads).select(2)
+    settings = thinslice.Settings(inputs=inputs, frames=2, max_size=112)
+    assert thinslice.run(benchmark, model, tmp_path / "run", settings).is_complete
+    assert "plain" not in model.chosen.values()
+
+    one = read_stimulus(benchmark.clips["sample_000"], inputs.split(","), Sampling(frames=2))
+    other = replace(one, sound=np.random.default_rng(0).normal(0, 0.1, len(one.sound)).astype("f"))
+    prompts = [PROTOCOLS["fast"].prompt(question.wording) for question in benchmark.questions[:3]]
+    first, second = (replies(model, None, stimulus, prompts) for stimulus in (one, other))
+    assert (first["sample_000"].logits - second["sample_000"].logits).abs().max() > 1e-2
+    assert_same(first, replies(model, "plain", one, prompts))
+    with pytest.raises(thinslice.ThinsliceError, match="hears 5 s at most"):
+        replies(model, None, replace(one, sound=np.tile(one.sound, 2)), prompts)
+
+
+def test_a_chat_template_that_drops_sound_is_refused(load):
+    model = load("qwen2_audio")
+    model.network.chat.processor.chat_template = tiny_models.template()
+    with pytest.raises(thinslice.InputError, match="drops audio"):
+        model.prepare(["audio"])
+
+
+def test_the_paper_protocol_on_a_real_model(smolvlm, scenes, tmp_path):
+    benchmark = thinslice.load_benchmark("nest", scenes).select(2)
+    settings = thinslice.Settings(protocol="paper", frames=1, max_tokens=12)
+    smolvlm.strategy = None
+    thinslice.run(benchmark, smolvlm, tmp_path / "run", settings)
+    for answer in read_lines(tmp_path / "run" / "answers.jsonl"):
+        assert (answer["text"][:12], answer["status"]) == ('{"answer": "', "answered")
+    assert read_lines(tmp_path / "run" / "clips.jsonl")[0]["frame_indices"] == [34]

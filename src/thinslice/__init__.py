@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from thinslice.fetching import VideoSources as VideoSources
     from thinslice.fetching import fetch_friendbench as fetch_friendbench
     from thinslice.fetching import fetch_nest as fetch_nest
+    from thinslice.judging import judge as judge
     from thinslice.media.sampling import Sampling as Sampling
     from thinslice.models import load_model as load_model
     from thinslice.prepare import check as check
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from thinslice.runner import Outcome as Outcome
     from thinslice.runner import Settings as Settings
     from thinslice.runner import run as run
+    from thinslice.runner.estimate import Prices as Prices
+    from thinslice.runner.estimate import estimate as estimate
     from thinslice.scoring import Score as Score
     from thinslice.scoring import score as score
     from thinslice.scoring import score_predictions as score_predictions
@@ -41,11 +44,13 @@ _EXPORTS = {
     "core.errors": ("InputError", "ThinsliceError"),
     "core.records": ("Answer", "Model", "Prompt", "Status", "Stimulus"),
     "fetching": ("VideoSources", "fetch_friendbench", "fetch_nest"),
+    "judging": ("judge",),
     "media.sampling": ("Sampling",),
     "models": ("load_model",),
     "prepare": ("check", "cut", "websafe", "write_frames"),
     "report": ("write_report",),
     "runner": ("Outcome", "Settings", "run"),
+    "runner.estimate": ("Prices", "estimate"),
     "scoring": ("Score", "score", "score_predictions"),
     "transcripts": ("transcribe",),
 }

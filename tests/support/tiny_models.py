@@ -16,6 +16,8 @@ TEXT = {
 }
 VISION = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}
 VISION |= {"num_hidden_layers": 1, "image_size": 56, "patch_size": 14}
+AUDIO = {"num_mel_bins": 16, "encoder_layers": 1, "encoder_attention_heads": 2, "d_model": 32}
+AUDIO |= {"encoder_ffn_dim": 48, "initializer_range": 0.2}
 
 
 def tokenizer(**special):
@@ -143,6 +145,46 @@ def t5gemma2():
         encoder=encoder, decoder=text, image_token_index=gemma.image_token_index
     )
     return config, processor
+
+
+def qwen2_audio():
+    words = tokenizer(audio_token="<|AUDIO|>", audio_bos_token="<a>", audio_eos_token="</a>")
+    listener = tf.WhisperFeatureExtractor(feature_size=16, chunk_length=5)
+    processor = tf.Qwen2AudioProcessor(listener, words, template(audio="<a><|AUDIO|></a>"))
+    config = tf.Qwen2AudioConfig(
+        audio_config=AUDIO | {"max_source_positions": 250},
+        text_config=text_config(words),
+        audio_token_index=words.audio_token_id,
+    )
+    return config, processor
+
+
+def qwen2_5_omni():
+    """Sees and hears. As released, the part that writes is nested in a model that also speaks."""
+    marks = ("image", "video", "audio", "vision_bos", "vision_eos", "audio_bos", "audio_eos")
+    words = tokenizer(**{f"{mark}_token": f"<|{mark}|>" for mark in marks})
+    processor = tf.Qwen2_5OmniProcessor(
+        tf.Qwen2VLImageProcessor(),
+        tf.Qwen2VLVideoProcessor(),
+        tf.WhisperFeatureExtractor(feature_size=16, chunk_length=5),
+        words,
+        chat_template=template(
+            image="<|vision_bos|><|image|><|vision_eos|>",
+            video="<|vision_bos|><|video|><|vision_eos|>",
+            audio="<|audio_bos|><|audio|><|audio_eos|>",
+        ),
+    )
+    rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [4, 2, 2]}
+    vision = {"depth": 1, "hidden_size": 32, "intermediate_size": 48, "num_heads": 2}
+    thinker = {
+        "text_config": text_config(words, rope_parameters=rope),
+        "vision_config": vision | {"out_hidden_size": 64, "fullatt_block_indexes": [0]},
+        "audio_config": AUDIO | {"output_dim": 64},
+        "vision_start_token_id": words.vision_bos_token_id,
+        "audio_start_token_id": words.audio_bos_token_id,
+        "audio_end_token_id": words.audio_eos_token_id,
+    } | {f"{kind}_token_index": getattr(words, f"{kind}_token_id") for kind in marks[:3]}
+    return tf.Qwen2_5OmniConfig(thinker_config=thinker, enable_audio_output=False), processor
 
 
 def llama():

@@ -35,10 +35,18 @@ def read_benchmark(
         problem = "is not a folder" if folder.exists() else "does not exist"
         raise InputError(f"The data folder {folder} {problem}. Give the right one with --data.")
     benchmark = read(folder, split)
-    origin = Origin.of(benchmark.table)
+    origin, fetched = Origin.of(benchmark.table)
     missing = {clip.source for clip in benchmark.clips.values() if not clip.video.exists()}
     unavailable = {name: why for name, why in origin.unavailable.items() if name in missing}
-    return replace(benchmark, revision=origin.revision, unavailable=unavailable)
+    media = (p for c in benchmark.clips.values() for p in (c.video, c.sound, c.transcript) if p)
+    is_public = (
+        origin.repository is not None
+        and origin.repository == benchmark.rules.public_repository
+        and all(path.resolve() in fetched for path in media if path.exists())
+    )
+    return replace(
+        benchmark, revision=origin.revision, unavailable=unavailable, is_public=is_public
+    )
 
 
 def load_benchmark(

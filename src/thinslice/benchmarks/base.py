@@ -25,6 +25,7 @@ class Rules:
     """The label that counts as a hit for d′."""
     source_name: str
     """What a clip's `source` is, in the plural."""
+    public_repository: str | None = None
     arms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The benchmark's own names for sets of inputs."""
     card_counts: Mapping[str | None, Mapping[str, int]] = field(default_factory=dict)
@@ -53,6 +54,8 @@ class Benchmark:
     """The Hub commit, for a folder that `fetch` made."""
     unavailable: Mapping[str, str] = field(default_factory=dict)
     """Why `fetch` could not get a source that is still missing."""
+    is_public: bool = False
+    """True only for media that `fetch` took from a release that anyone may download."""
     selection: frozenset[str] | None = None
     """Ids of the questions to ask; `None` for all."""
     filters: Mapping[str, object] = field(default_factory=dict)

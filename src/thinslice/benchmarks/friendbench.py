@@ -8,6 +8,7 @@ from thinslice.core.errors import InputError
 from thinslice.core.records import Clip, Option, Question, Wording
 from thinslice.tables import Row, find_table, read_table
 
+REPOSITORY = "fluid-concepts/friend-bench"
 RULES = Rules(
     name="friendbench",
     title="FriendBench",
@@ -17,6 +18,7 @@ RULES = Rules(
     declined_is_wrong=False,
     signal="familiar",
     source_name="dyads",
+    public_repository=REPOSITORY,
     arms={"text": ("transcript",), "audio": ("audio",), "video": ("video", "audio")},
     card_counts={
         "validation": {

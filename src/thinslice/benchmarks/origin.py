@@ -37,14 +37,17 @@ class Origin:
             raise InputError(f"{path} is damaged ({error}). Delete it and fetch again.") from None
 
     @classmethod
-    def of(cls, table: Path) -> Self:
-        """The record that lists this table, in its own folder or the snapshot's root above it."""
+    def of(cls, table: Path) -> tuple[Self, set[Path]]:
+        """The record that lists this table, in its own folder or the snapshot's root above it.
+
+        It comes with the full path of every file that it lists.
+        """
         path = table.parent.resolve() / table.name
         for folder in path.parents[:3]:
             origin = cls.read(folder)
             if path.relative_to(folder).as_posix() in origin.files:
-                return origin
-        return cls()
+                return origin, {folder / name for name in origin.files}
+        return cls(), set()
 
     def write(self, folder: Path) -> None:
         write_text(folder / FILE, json.dumps(asdict(self), indent=2) + "\n")

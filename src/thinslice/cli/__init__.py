@@ -9,7 +9,7 @@ import typer
 
 import thinslice
 from thinslice.cli import data, demo, results, running
-from thinslice.core.errors import InputError, ThinsliceError
+from thinslice.core.errors import AccessError, InputError, ThinsliceError
 
 app = typer.Typer(
     help=thinslice.__doc__,
@@ -59,4 +59,4 @@ def main() -> None:
             log.error(f"Error: {place}{error.strerror or error}. Check the path and the disk.")
         else:
             log.error(f"Error: {error}")
-        sys.exit(2 if isinstance(error, InputError | OSError) else 1)
+        sys.exit(2 if isinstance(error, InputError | AccessError | OSError) else 1)

@@ -1,15 +1,18 @@
 """Commands that run models."""
 
+import contextlib
 import logging
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import thinslice
 from thinslice.cli import options
-from thinslice.core.errors import InputError
+from thinslice.cli.model_options import AllowUpload, Loader, Spec, with_model_options
+from thinslice.core.errors import InputError, bulleted
 
 if TYPE_CHECKING:
     from thinslice.media.sampling import Clock
@@ -17,13 +20,24 @@ if TYPE_CHECKING:
 commands = Typer()
 log = logging.getLogger("thinslice")
 
+Price = Annotated[float | None, Option(min=0, metavar="USD", help="Per million tokens.")]
+
+
+@contextlib.contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        log.warning("Stopped. Every finished answer is stored; the same command goes on.")
+        raise Exit(130) from None
+
 
 @commands.command()
+@with_model_options
 def run(
+    load_model: Loader,
     bench: options.Bench,
-    model: Annotated[
-        str, Option(metavar="SPEC", help="hf:REPO_OR_FOLDER or baseline:random.")
-    ] = "hf:default",
+    model: Annotated[str, Spec] = "hf:default",
     data: options.Data = None,
     out: Annotated[
         Path | None, Option(metavar="RUN", help="The run folder. [default: under runs/]")
@@ -41,7 +55,8 @@ def run(
     transcriber: Annotated[
         str | None, Option(metavar="SPEC", help="Take transcripts from this Whisper model.")
     ] = None,
-    protocol: Annotated[str, Option(metavar="fast", help="Wording and decoding.")] = "fast",
+    protocol: Annotated[str, Option(metavar="fast|paper", help="Wording and decoding.")] = "fast",
+    template: Annotated[Path | None, Option(metavar="FILE", help="Your own wording.")] = None,
     max_tokens: Annotated[int | None, Option(help="The longest reply to generate.")] = None,
     seed: Annotated[int, Option(help="For sampled replies and baseline:random.")] = 0,
     split: options.Split = None,
@@ -51,11 +66,13 @@ def run(
         list[str] | None, Option("--corpus", "--dataset", help="Only these source corpora.")
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", help="Only the first N questions.")] = None,
-    device: options.Device = "auto",
-    dtype: options.Dtype = "auto",
-    plain: Annotated[
-        bool, Option("--plain", help="Ask a local model one question at a time.")
+    allow_upload: AllowUpload = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show a prompt, the requests, tokens and cost, and stop.")
     ] = False,
+    price_input: Price = None,
+    price_cached: Price = None,
+    price_output: Price = None,
     decode_timeout: options.DecodeTimeout = None,
 ) -> None:
     """Ask a model a benchmark's questions. The same command again resumes."""
@@ -75,16 +92,26 @@ def run(
         clock=cast("Clock | None", clock),
         transcriber=transcriber,
         protocol=protocol,
+        template=template,
+        allow_upload=allow_upload,
         max_tokens=max_tokens,
         seed=seed,
         decode_timeout=decode_timeout,
     )
-    backend = thinslice.load_model(model, device=device, dtype=dtype, plain=plain)
-    try:
-        outcome = thinslice.run(benchmark, backend, out, settings)
-    except KeyboardInterrupt:
-        log.warning("Stopped. Every finished answer is stored; the same command goes on.")
-        raise Exit(130) from None
+    if (price_input is None) != (price_output is None):
+        raise InputError("Give both --price-input and --price-output.")
+    if dry_run:
+        from thinslice.cli import printing
+        from thinslice.report.estimate_tables import estimate_section
+
+        prices = None
+        if price_input is not None and price_output is not None:
+            prices = thinslice.Prices(price_input, price_output, price_cached)
+        estimate = thinslice.estimate(benchmark, load_model(model), out, settings)
+        printing.print_section(estimate_section(estimate, prices))
+        return
+    with resumable():
+        outcome = thinslice.run(benchmark, load_model(model), out, settings)
     counts = [f"{count:,} {status}" for status, count in outcome.statuses.items()]
     log.info(", ".join(counts + [f"{outcome.kept:,} already stored"] * bool(outcome.kept)) + ".")
     if not outcome.is_complete:
@@ -92,3 +119,33 @@ def run(
     log.info(f"Next: thinslice score {shlex.quote(str(outcome.folder))}")
     print(outcome.folder)
     raise Exit(0 if outcome.is_complete else 1)
+
+
+@commands.command()
+@with_model_options
+def judge(
+    load_model: Loader,
+    run: Annotated[Path, Argument(metavar="RUN")],
+    model: Annotated[str, Spec],
+    metric: Annotated[list[str] | None, Option(help="Only similarity, or only recall.")] = None,
+    rubric: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own meanings for the scores 0 to 3.")
+    ] = None,
+    allow_upload: AllowUpload = False,
+) -> None:
+    """Score a run's open answers with a model. The same command again resumes."""
+    from thinslice.cli import printing
+    from thinslice.report.layout import Section
+    from thinslice.report.score_tables import open_blocks
+    from thinslice.store.verdicts import METRICS
+
+    metrics = options.listed(metric) or METRICS
+    with resumable():
+        judged = thinslice.judge(
+            run, load_model(model), metrics=metrics, rubric=rubric, allow_upload=allow_upload
+        )
+    printing.print_section(Section(str(run), list(open_blocks(thinslice.score(run).open))))
+    if judged.failures:
+        heading = f"{len(judged.failures):,} verdicts failed. The same command asks only those."
+        log.warning(bulleted(heading, judged.failures))
+        raise Exit(1)

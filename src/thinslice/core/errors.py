@@ -26,6 +26,10 @@ class StoppedError(ThinsliceError):
     """Work cannot go on, as on a full disk. What was finished is stored."""
 
 
+class AccessError(StoppedError):
+    """A model cannot be used at all: a bad key, no quota, no server, or media that it drops."""
+
+
 def bulleted(heading: str, items: Sequence[str]) -> str:
     """A message that lists the first few of possibly thousands of faults."""
     lines = [f"  - {item}" for item in items[:MAX_LISTED]]

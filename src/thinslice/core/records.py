@@ -86,6 +86,19 @@ class Frames:
 
 
 @dataclass(frozen=True, slots=True)
+class Video:
+    """The whole clip as a file, for a model that picks frames itself."""
+
+    mp4: bytes = field(repr=False)
+    fps: float
+    """The rate at which the model is to look."""
+    seconds: float
+    span: tuple[int, int]
+    """Its first frame in the source, and one past its last."""
+    size: tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
 class Stimulus:
     """What a respondent is shown. It holds no path, name or label."""
 
@@ -95,6 +108,8 @@ class Stimulus:
     transcript: str | None = None
     """Also part of each prompt's text."""
     content_hash: str = ""
+    video: Video | None = None
+    """In place of `frames`, for a back end that asks for a file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +156,8 @@ class Answer:
     """The probability that the model gave to any permitted letter."""
     truncated: bool = False
     error: str | None = None
+    usage: Mapping[str, int] | None = None
+    """`input_tokens`, `cached_tokens` and `output_tokens`, as the provider counted them."""
 
 
 class Model(Protocol):

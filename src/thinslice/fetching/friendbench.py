@@ -5,12 +5,10 @@ from os import PathLike
 from pathlib import PurePosixPath
 
 from thinslice.benchmarks import data_folder
-from thinslice.benchmarks.friendbench import DEFAULT_CONFIG, MEDIA
+from thinslice.benchmarks.friendbench import DEFAULT_CONFIG, MEDIA, REPOSITORY
 from thinslice.benchmarks.origin import Origin
 from thinslice.core.errors import InputError
 from thinslice.fetching.hub import Snapshot
-
-REPOSITORY = "fluid-concepts/friend-bench"
 
 
 def fetch_friendbench(

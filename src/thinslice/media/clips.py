@@ -1,16 +1,20 @@
 """From a clip's files to what a respondent is shown."""
 
+import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
 from thinslice.core.errors import MediaError
 from thinslice.core.files import digest, file_digest
-from thinslice.core.records import Clip, Frames, Stimulus
+from thinslice.core.records import SAMPLE_RATE, Clip, Frames, Stimulus, Video
 from thinslice.media.container import damaged, require_file
+from thinslice.media.encoding import write_span
 from thinslice.media.pictures import decode_frames, sample_frames
 from thinslice.media.sampling import Clock, Sampling, clip_range, uniform
-from thinslice.media.sound import Samples, has_sound, read_mono
+from thinslice.media.sound import Samples, Track, has_sound, read_mono
 from thinslice.media.timeline import read_timeline
+
+FILE_CRF = 23
 
 
 def media_files(clip: Clip, inputs: Collection[str]) -> list[Path]:
@@ -38,7 +42,7 @@ def media_hash(clip: Clip, inputs: Collection[str]) -> str:
 
 def read_stimulus(clip: Clip, inputs: Collection[str], sampling: Sampling) -> Stimulus:
     content_hash = media_hash(clip, inputs)
-    frames = read_frames(clip, sampling) if "video" in inputs else None
+    frames = read_frames(clip, sampling) if "video" in inputs and not sampling.as_file else None
     sound = None
     if "audio" in inputs:
         sound = read_sound(clip, inputs, sampling.clock)
@@ -46,7 +50,21 @@ def read_stimulus(clip: Clip, inputs: Collection[str], sampling: Sampling) -> St
             raise MediaError(
                 f"{media_files(clip, inputs)[-1]} has no sound track. Leave audio out of --inputs."
             )
-    return Stimulus(frames=frames, sound=sound, content_hash=content_hash)
+    video = _as_file(clip, sampling, sound) if "video" in inputs and sampling.as_file else None
+    return Stimulus(frames=frames, sound=sound, content_hash=content_hash, video=video)
+
+
+def _as_file(clip: Clip, sampling: Sampling, sound: Samples | None) -> Video:
+    """Always encoded anew, so that no soundtrack, title or subtitle comes along unasked."""
+    timeline = read_timeline(clip.video)
+    frames, size = clip_range(timeline, clip.span, sampling.clock), sampling.fit(timeline.size)
+    start, end = timeline.span_seconds(frames)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "clip.mp4"
+        track = None if sound is None else Track(sound[None], SAMPLE_RATE)
+        write_span(path, timeline, frames, size, track, crf=FILE_CRF)
+        fps = sampling.fps or min(sampling.frames or 1, len(frames)) / (end - start)
+        return Video(path.read_bytes(), fps, end - start, (frames.start, frames.stop), size)
 
 
 def read_frames(clip: Clip, sampling: Sampling) -> Frames:

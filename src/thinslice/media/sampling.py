@@ -25,6 +25,8 @@ class Sampling:
     max_size: int | None = None
     """The longest side in pixels. Smaller pictures are left as they are."""
     clock: Clock = "card"
+    as_file: bool = False
+    """Give the whole clip as a video file, with the rate at which to look at it."""
 
     def __post_init__(self) -> None:
         if self.frames is not None and self.fps is not None:

@@ -18,6 +18,27 @@ def _local(name: str, options: ModelOptions) -> Backend:
     return LocalModel(name, options)
 
 
+def _openai(name: str, options: ModelOptions) -> Backend:
+    require_extra("hosted", "The openai: back end", "openai")
+    from thinslice.models.hosted.openai import OpenAIModel
+
+    return OpenAIModel(name, options)
+
+
+def _anthropic(name: str, options: ModelOptions) -> Backend:
+    require_extra("hosted", "The anthropic: back end", "anthropic")
+    from thinslice.models.hosted.anthropic import AnthropicModel
+
+    return AnthropicModel(name, options)
+
+
+def _gemini(name: str, options: ModelOptions) -> Backend:
+    require_extra("hosted", "The gemini: back end", "google.genai")
+    from thinslice.models.hosted.gemini import GeminiModel
+
+    return GeminiModel(name, options)
+
+
 def _baseline(name: str, options: ModelOptions) -> Backend:
     if name != "random":
         raise InputError(f"There is no baseline {name!r}. Use baseline:random.")
@@ -26,6 +47,9 @@ def _baseline(name: str, options: ModelOptions) -> Backend:
 
 _BACKENDS: dict[str, Callable[[str, ModelOptions], Backend]] = {
     "hf": _local,
+    "openai": _openai,
+    "anthropic": _anthropic,
+    "gemini": _gemini,
     "baseline": _baseline,
 }
 
@@ -38,4 +62,6 @@ def load_model(spec: str = "hf:default", **options: Any) -> Backend:
             f"{spec!r} is not a model. Start it with {', '.join(f'{k}:' for k in _BACKENDS)}, "
             "as in hf:HuggingFaceTB/SmolVLM2-500M-Video-Instruct."
         )
+    if options.get("base_url") and kind in ("hf", "baseline"):
+        raise InputError(f"--base-url is for a served model. Use --model openai:{name}")
     return _BACKENDS[kind](name, ModelOptions(**options))

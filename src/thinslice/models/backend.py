@@ -12,6 +12,11 @@ class Backend(ABC):
     name: str
     accepts: frozenset[str]
     clips_in_flight = 1
+    destination: str | None = None
+    """The host that inputs are sent to, if that is not this machine."""
+    max_images: int | None = None
+    video_file_fps: float | None = None
+    """Set, to its default rate, by a back end that takes a video file in place of frames."""
 
     @abstractmethod
     def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterable[Answer]: ...
@@ -20,10 +25,22 @@ class Backend(ABC):
         """What, besides its name, decides the answers. A run resumes only under the same."""
         return {}
 
-    def prepare(self) -> None:  # noqa: B027
+    def prepare(self, inputs: Sequence[str] = ()) -> None:  # noqa: B027
         """Do slow set-up. Not called when a run has nothing left to ask."""
 
-    def check_inputs(self, inputs: Sequence[str]) -> None:
+    def stop(self) -> None:  # noqa: B027
+        """Start no more requests. Called from another thread than `answer`."""
+
+    def media_tokens(self, stimulus: Stimulus) -> int:
+        """About how many input tokens the media are billed as."""
+        return 0
+
+    def check_inputs(self, inputs: Sequence[str], frames: int | None = None) -> None:
+        if "video" in inputs and frames and self.max_images and frames > self.max_images:
+            raise InputError(
+                f"{self.name} takes {self.max_images} frames at most. Lower --frames, or raise "
+                "--max-images if the provider's limit has grown."
+            )
         if refused := [name for name in inputs if name not in self.accepts]:
             nearest = [name for name in inputs if name in self.accepts]
             if "audio" in refused and "transcript" in self.accepts - set(nearest):
@@ -44,6 +61,7 @@ class _UserModel(Backend):
                 )
         self._model = model
         self.name, self.accepts = model.name, frozenset(model.accepts)
+        self.destination = getattr(model, "destination", None)
         if unknown := self.accepts - set(INPUTS):
             raise InputError(
                 f"{self.name} accepts {sorted(unknown)}; `accepts` must be a set drawn from "

@@ -9,6 +9,7 @@ from typing import Literal
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.records import Frames, Prompt, Wording
 
@@ -32,6 +33,29 @@ Answer with the letter of the best option.
 {% else %}
 Answer in a few sentences.
 {% endif %}
+"""
+
+# The official prompt's parts, in its order and in our words.
+PAPER = """\
+{% if prefix %}
+{{ prefix }}
+Question: {{ question }}
+{% else %}
+{{ question }}
+{% endif %}
+{% if transcript %}
+
+[What is said in the clip: "{{ transcript }}"]
+{% endif %}
+{% if options %}
+
+{{ options }}
+
+Give only the letter of the option that you choose.
+{% endif %}
+
+Reply in JSON, in this form:
+{"answer": "your answer", "reasoning": "one line on why"}
 """
 
 _JINJA = ImmutableSandboxedEnvironment(
@@ -86,16 +110,56 @@ PROTOCOLS = {
         clock="card",
         max_size=768,
     ),
+    "paper": Protocol(
+        name="paper",
+        template=PAPER,
+        system="You answer questions about short video clips.",
+        media_first=False,
+        json_reply=True,
+        temperature=0.1,
+        max_tokens=256,
+        clock="paper",
+        max_size=None,
+    ),
 }
 
 
-def load_protocol(name: str, *, max_tokens: int | None = None, seed: int = 0) -> Protocol:
+def load_protocol(
+    name: str, *, template: str | None = None, max_tokens: int | None = None, seed: int = 0
+) -> Protocol:
     if name not in PROTOCOLS:
         raise InputError(f"There is no protocol {name!r}. Choose {' or '.join(PROTOCOLS)}.")
     if max_tokens is not None and max_tokens < 1:
         raise InputError(f"--max-tokens is {max_tokens}; it must be 1 or more.")
     protocol = PROTOCOLS[name]
-    return replace(protocol, max_tokens=max_tokens or protocol.max_tokens, seed=seed)
+    return replace(
+        protocol,
+        template=template or protocol.template,
+        max_tokens=max_tokens or protocol.max_tokens,
+        seed=seed,
+    )
+
+
+def check_template(template: str, name: str, *, has_transcript: bool) -> None:
+    """Refuse a user's template that does not render, or that would leave something out."""
+    marks = {part: f"<{part}>" for part in ("question", "options", "transcript", "prefix")}
+    try:
+        text = _compiled(template).render(marks)
+        _compiled(template).render(marks, prefix="", options="", transcript=None)
+    except Exception as error:  # A template can raise whatever its expressions do.
+        place = (
+            f"{name}, line {error.lineno}"
+            if isinstance(error, jinja2.TemplateSyntaxError)
+            else name
+        )
+        raise InputError(
+            f"{place}: {error}. A template is Jinja text that may use {', '.join(marks)}."
+        ) from None
+    for part in ("question", "options", *["transcript"] * has_transcript):
+        if marks[part] not in text.lower():
+            raise InputError(f"{name} would leave out the {part}. Add {{{{ {part} }}}} to it.")
+    if marks["prefix"] not in text.lower():
+        log.warning(f"{name} has no {{{{ prefix }}}}, so the model is not told who is who.")
 
 
 def frame_times(frames: Frames) -> str:

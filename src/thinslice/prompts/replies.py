@@ -8,9 +8,9 @@ from dataclasses import replace
 from thinslice.core.records import Answer, Option, Prompt, Status
 
 THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
-# Also finds a complete answer in JSON that was cut off later on.
+# Also finds the answer in JSON that was cut off.
 JSON_ANSWER = re.compile(
-    r"""["']answer["']\s*:\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)')""", re.IGNORECASE | re.DOTALL
+    r"""["']answer["']\s*:\s*(?:"((?:[^"\\]|\\.)*)|'([^']*)')""", re.IGNORECASE | re.DOTALL
 )
 MARKUP = re.compile(r"\\boxed|\\text(?:bf)?|</?answer>|[*_`$#{}]")
 
@@ -36,6 +36,15 @@ DOUBT = re.compile(
     r"hardly|doubt|impossible|hard to|difficult to|wrong|incorrect|distractor|rule out)\b|n['’]t\b",
     re.IGNORECASE,
 )
+NUMBER = r"(-?\d+(?:[.,]\d+)?)(?: ?(?:/|out of) ?(\d+))?(?! ?(?:-|–|or|to) ?\d|\d|[.,/]\d|%)"
+LONE_NUMBER = re.compile(rf"[\s(\[\"']*{NUMBER}[)\]\"']*(?:[.:]?\s*\Z|[.:]?\s*\n|[.:] | [-–—(])")
+STATED_NUMBER = re.compile(
+    rf"\b(?:score|rating|answer|similarity)(?: is| of)?[\s:=\"']*{NUMBER}", re.IGNORECASE
+)
+CUT_OFF = (
+    "The reply was cut off: thinking used up its tokens. Raise --thinking-tokens (for a local "
+    "model, --max-tokens), or lower --reasoning-effort."
+)
 SENTENCE_END = re.compile(r"[.!?;\n]")
 
 
@@ -43,6 +52,8 @@ def interpret(prompt: Prompt, answer: Answer) -> Answer:
     """Fill in the choice and status that the answer's text amounts to."""
     if answer.status is not Status.ANSWERED:
         return answer
+    if answer.truncated and not reply_text(answer.text):
+        return replace(answer, status=Status.FAILED, error=CUT_OFF)
     if not prompt.choices:
         return answer if reply_text(answer.text) else replace(answer, status=Status.UNPARSED)
     if any(option.key == answer.choice for option in prompt.choices.values()):
@@ -59,15 +70,17 @@ def reply_text(reply: str) -> str:
     if wrapped[1] is None:
         return wrapped[2].strip()
     try:
-        return str(json.loads(wrapped[1], strict=False)).strip()
+        return str(json.loads(f'"{wrapped[1]}"', strict=False)).strip()
     except json.JSONDecodeError:
-        return wrapped[1][1:-1].strip()
+        return wrapped[1].strip()
 
 
 def parse_choice(reply: str, choices: Mapping[str, Option]) -> str | None:
     """The key of the one option that the reply chooses. `choices` is by the letter shown."""
     text = MARKUP.sub("", reply_text(reply)).strip()
-    if alone := ALONE.fullmatch(text):
+    if all(label.isdigit() for label in choices):
+        letters = _numbers(text, max(choices, default=""))
+    elif alone := ALONE.fullmatch(text):
         letters = {alone[1].upper()}
     else:
         letters = (
@@ -79,6 +92,12 @@ def parse_choice(reply: str, choices: Mapping[str, Option]) -> str | None:
     if len(letters) != 1 or (letter := letters.pop()) not in choices:
         return None
     return choices[letter].key
+
+
+def _numbers(text: str, highest: str) -> set[str]:
+    """A judge's scores. One that is on another scale is kept whole, and so matches nothing."""
+    found = [lone] if (lone := LONE_NUMBER.match(text)) else STATED_NUMBER.finditer(text)
+    return {re.sub(r"[.,]0+$", "", x[1]) if x[2] in (None, highest) else x[0] for x in found}
 
 
 def _plain(text: str) -> str:

@@ -30,3 +30,7 @@ def percent_range(interval: tuple[float, float] | None) -> str:
 
 def number(value: float | None, decimals: int = 2) -> str:
     return UNDEFINED if value is None else f"{value:z.{decimals}f}"
+
+
+def number_range(interval: tuple[float, float] | None) -> str:
+    return UNDEFINED if interval is None else f"{number(interval[0])} to {number(interval[1])}"

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from thinslice.benchmarks import Rules, rules_of
 from thinslice.core.errors import MAX_LISTED, abridged, bulleted
-from thinslice.report.layout import Section, Table, number, percent, percent_range
+from thinslice.report.layout import Section, Table, number, number_range, percent, percent_range
 from thinslice.scoring import Score
+from thinslice.scoring.open_answers import OpenScore
 from thinslice.scoring.rates import Rate
 from thinslice.stats.intervals import MIN_CLUSTERS
 
@@ -16,6 +17,7 @@ def score_section(score: Score) -> Section:
         *_setting(score),
         _rates(score),
         *_notes(score, rules),
+        *open_blocks(score.open),
         *_exclusions(score),
     ]
     return Section(f"{rules.title}: {score.model}", blocks)
@@ -61,11 +63,29 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
         )
     if 0 < score.sources < MIN_CLUSTERS:
         yield f"Too few {rules.source_name} ({score.sources}) to resample, so intervals are wide."
-    if score.open.questions:
-        yield (
-            f"Open questions, kept apart: {score.open.answered:,} of {score.open.questions:,} "
-            "answered."
-        )
+    if score.tokens:
+        counts = (f"{n:,} {name.removesuffix('_tokens')}" for name, n in score.tokens.items())
+        yield f"Tokens: {', '.join(counts)}."
+
+
+def open_blocks(score: OpenScore) -> Iterator[str | Table]:
+    if not score.questions:
+        return
+    yield f"Open questions, kept apart: {score.answered:,} of {score.questions:,} answered."
+    overlap = percent(score.rouge_l), percent_range(score.rouge_l_interval)
+    rows = [["ROUGE-L (word overlap)", "no judge", f"{score.questions:,}", "", *overlap]]
+    for judge in score.judges:
+        similarity, recall = judge.similarity, judge.recall
+        for label, mean, shown in (
+            (
+                "Similarity, 0–3",
+                similarity,
+                (number(similarity.mean), number_range(similarity.interval)),
+            ),
+            ("Recall", recall, (percent(recall.mean), percent_range(recall.interval))),
+        ):
+            rows.append([label, judge.name, f"{mean.count:,}", f"{mean.failures:,}", *shown])
+    yield Table(["Measure", "Judge", "Scored", "Judge failures", "Mean", "95% CI"], rows, 2)
 
 
 def _exclusions(score: Score) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Run a model on a benchmark, a clip at a time, into a folder that can be resumed."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -7,17 +8,36 @@ from pathlib import Path
 
 from thinslice.benchmarks import Benchmark
 from thinslice.core.console import progress
+from thinslice.core.errors import AccessError, StoppedError
 from thinslice.core.records import Model, Status
+from thinslice.core.threads import for_each
 from thinslice.media.clips import media_files
 from thinslice.media.worker import MediaWorkers
 from thinslice.models import as_backend, load_model
 from thinslice.runner.asking import Recorder, read_ahead
+from thinslice.runner.consent import require_consent
+from thinslice.runner.job import Job
 from thinslice.runner.planning import Task, make_plan
 from thinslice.runner.settings import Condition, Settings, default_folder
 from thinslice.store import RunWriter
 from thinslice.transcripts import Transcripts, transcripts_for
 
-__all__ = ["Outcome", "Settings", "run"]
+__all__ = [
+    "Condition",
+    "Outcome",
+    "Settings",
+    "Task",
+    "Transcripts",
+    "as_backend",
+    "default_folder",
+    "load_model",
+    "make_plan",
+    "media_files",
+    "run",
+    "transcripts_for",
+]
+
+MAX_READERS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,27 +63,26 @@ def run(
     settings: Settings | None = None,
 ) -> Outcome:
     """Ask every selected question that has no valid answer in `out` yet."""
-    settings = settings or Settings()
-    condition = Condition.of(benchmark, settings)
-    backend = load_model(model) if isinstance(model, str) else as_backend(model)
-    backend.check_inputs(condition.inputs)
-    transcripts = Transcripts()
-    if "transcript" in condition.inputs:
-        transcripts = transcripts_for(benchmark, settings.transcriber, condition.sampling.clock)
-    spec = condition.spec(benchmark, backend, transcripts)
-    folder = default_folder(spec) if out is None else Path(out)
-    with RunWriter(folder, spec) as writer, MediaWorkers(settings.decode_timeout) as workers:
-        plan = make_plan(benchmark, condition, transcripts, writer.previous, workers)
-        if any(_can_be_shown(task, condition) for task in plan.tasks):
-            backend.prepare()
+    job = Job.of(benchmark, model, out, settings or Settings())
+    if not job.settings.allow_upload:
+        require_consent(benchmark, job.model, job.condition)
+    backend, timeout = job.model, job.settings.decode_timeout
+    with RunWriter(job.folder, job.spec) as writer, MediaWorkers(timeout) as workers:
+        plan = job.plan(writer.previous, workers)
+        if any(map(job.can_show, plan.tasks)):
+            backend.prepare(job.condition.inputs)
         writer.begin(benchmark.folder, benchmark.table, benchmark.unavailable, plan.questions)
         total = plan.kept + sum(len(task.prompts) for task in plan.tasks)
+        readers = min(backend.clips_in_flight, os.cpu_count() or 1, MAX_READERS)
         with progress("Questions", total, plan.kept) as advance:
             recorder = Recorder(backend, writer, advance)
-            for task, shown in read_ahead(plan.tasks, condition, workers):
-                recorder.ask(task, shown)
-    return Outcome(folder, plan.kept, dict(recorder.statuses))
-
-
-def _can_be_shown(task: Task, condition: Condition) -> bool:
-    return not task.error and all(p.exists() for p in media_files(task.clip, condition.inputs))
+            clips = read_ahead(plan.tasks, job.condition, workers, readers)
+            try:
+                for_each(
+                    clips, lambda clip: recorder.ask(*clip), backend.clips_in_flight, backend.stop
+                )
+            except AccessError as error:
+                if any(status.is_final for status in recorder.statuses):
+                    raise StoppedError(f"{error} The answers so far are stored.") from None
+                raise
+    return Outcome(job.folder, plan.kept, dict(recorder.statuses))

@@ -1,18 +1,19 @@
 """Show clips to a model and store what it says."""
 
 import itertools
+import threading
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from thinslice.core.console import log
-from thinslice.core.errors import MediaError, MissingMediaError, StoppedError, ThinsliceError
-from thinslice.core.records import Answer, Prompt, Status, Stimulus
+from thinslice.core.errors import MediaError, MissingMediaError
+from thinslice.core.records import Answer, Status, Stimulus
+from thinslice.core.threads import Pool
 from thinslice.media.clips import read_stimulus
 from thinslice.media.worker import MediaWorkers
 from thinslice.models import Backend
-from thinslice.prompts import interpret
+from thinslice.models.answers import answers_to
 from thinslice.runner.planning import Task, prompt_hash
 from thinslice.runner.settings import Condition
 from thinslice.store import RunWriter
@@ -38,43 +39,22 @@ def read_ahead(
     tasks: Iterable[Task], condition: Condition, workers: MediaWorkers, readers: int = 1
 ) -> Iterator[tuple[Task, Stimulus | MediaError]]:
     """Decode the next clips while the caller works on this one."""
-    pool = ThreadPoolExecutor(readers)
-    started = ((task, pool.submit(read_task, task, condition, workers)) for task in tasks)
-    try:
+    with Pool(readers) as pool:
+        started = ((task, pool.submit(read_task, task, condition, workers)) for task in tasks)
         queue = deque(itertools.islice(started, readers))
         while queue:
             queue.extend(itertools.islice(started, 1))
             task, reading = queue.popleft()
             yield task, reading.result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def answers_to(model: Backend, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Answer]:
-    """Exactly one interpreted answer per prompt, whatever the model does."""
-    waiting = {prompt.question_id: prompt for prompt in prompts}
-    reason = "The model returned no answer to this question."
-    try:
-        for answer in model.answer(stimulus, prompts):
-            if prompt := waiting.get(answer.question_id):
-                answer = interpret(prompt, replace(answer, status=Status(answer.status)))
-                del waiting[answer.question_id]
-                yield answer
-    except StoppedError:
-        raise
-    except Exception as error:
-        log.debug("The model raised an error", exc_info=True)
-        reason = str(error) if isinstance(error, ThinsliceError) else f"{error!r}"
-    for question_id in waiting:
-        yield Answer(question_id, status=Status.FAILED, error=reason)
 
 
 class Recorder:
-    """Asks one clip at a time, stores each answer as it comes, and keeps the tally."""
+    """Asks about a clip, stores each answer as it comes, and keeps the tally, from any thread."""
 
     def __init__(self, model: Backend, writer: RunWriter, advance: Callable[[int], None]) -> None:
         self._model, self._writer, self._advance = model, writer, advance
         self._warned: set[str] = set()
+        self._lock = threading.Lock()
         self.statuses = Counter[Status]()
 
     def ask(self, task: Task, shown: Stimulus | MediaError) -> None:
@@ -89,7 +69,8 @@ class Recorder:
         hashes = {prompt.question_id: prompt_hash(prompt) for prompt in task.prompts}
         for answer in answers:
             self._writer.add_answer(answer, hashes[answer.question_id], content)
-            self._tally(task, answer)
+            with self._lock:
+                self._tally(task, answer)
         self._writer.sync()
 
     def _tally(self, task: Task, answer: Answer) -> None:

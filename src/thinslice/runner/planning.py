@@ -70,11 +70,16 @@ def make_plan(
         for question in questions:
             prompt = condition.protocol.prompt(question.wording, transcript)
             stored = StoredQuestion(
-                question, clip.source, prompt.text, prompt_hash(prompt), content
+                question, clip.source, prompt.text, prompt_hash(prompt), content, transcript
             )
             earlier = previous.questions.get(question.id) if previous else None
             if lacks_transcript and earlier and earlier.question.wording == question.wording:
-                stored = replace(stored, prompt=earlier.prompt, prompt_hash=earlier.prompt_hash)
+                stored = replace(
+                    stored,
+                    prompt=earlier.prompt,
+                    prompt_hash=earlier.prompt_hash,
+                    transcript=earlier.transcript,
+                )
             holds = question.id in finished and finished[question.id].is_for(stored)
             if holds or question.id in selected:
                 plan.questions.append(stored)

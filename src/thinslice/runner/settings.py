@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +15,9 @@ from thinslice.core.records import INPUTS
 from thinslice.media.sampling import Clock, Sampling
 from thinslice.models import Backend
 from thinslice.prompts import Protocol, load_protocol
+from thinslice.prompts.protocols import check_template
 from thinslice.store import RunSpec
+from thinslice.tables import read_text
 from thinslice.transcripts import Transcripts
 
 
@@ -31,9 +34,12 @@ class Settings:
     transcriber: str | None = None
     """A Whisper model's SPEC, in place of the transcripts that the data already has."""
     protocol: str = "fast"
+    template: str | PathLike[str] | None = None
+    """A file of Jinja text, in place of the protocol's wording."""
     max_tokens: int | None = None
     seed: int = 0
     decode_timeout: float | None = None
+    allow_upload: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,20 +51,26 @@ class Condition:
     protocol: Protocol
 
     @classmethod
-    def of(cls, benchmark: Benchmark, settings: Settings) -> Self:
+    def of(cls, benchmark: Benchmark, settings: Settings, model: Backend | None = None) -> Self:
         if settings.decode_timeout is not None and not settings.decode_timeout > 0:
             raise InputError("--decode-timeout must be above 0 seconds.")
+        named = benchmark.rules.default_inputs if settings.inputs is None else settings.inputs
+        inputs, template = parse_inputs(named), None
+        if settings.template is not None:
+            template = read_text(Path(settings.template))
+            check_template(template, str(settings.template), has_transcript="transcript" in inputs)
         protocol = load_protocol(
-            settings.protocol, max_tokens=settings.max_tokens, seed=settings.seed
+            settings.protocol, template=template, max_tokens=settings.max_tokens, seed=settings.seed
         )
+        file_fps = model.video_file_fps if model else None
         sampling = Sampling(
             frames=settings.frames,
-            fps=settings.fps,
+            fps=file_fps if settings.frames is None and settings.fps is None else settings.fps,
             max_size=protocol.max_size if settings.max_size is None else settings.max_size,
             clock=settings.clock or protocol.clock,
+            as_file=file_fps is not None,
         )
-        inputs = benchmark.rules.default_inputs if settings.inputs is None else settings.inputs
-        return cls(parse_inputs(inputs), sampling, protocol)
+        return cls(inputs, sampling, protocol)
 
     def spec(self, benchmark: Benchmark, model: Backend, transcripts: Transcripts) -> RunSpec:
         sees = "video" in self.inputs

@@ -8,6 +8,7 @@ from thinslice.scoring.predictions import prediction_trials
 from thinslice.scoring.summary import Score, summarise
 from thinslice.scoring.trials import run_trials
 from thinslice.store import open_run
+from thinslice.store.verdicts import read_judges
 
 __all__ = ["Score", "score", "score_predictions"]
 
@@ -16,9 +17,8 @@ def score(run: str | PathLike[str], *, data: str | PathLike[str] | None = None) 
     """Score a run folder. `data` names a data folder whose answer key is to count."""
     stored = open_run(run)
     rules = rules_of(stored.spec.benchmark)
-    return summarise(
-        run_trials(stored, data), rules, stored.spec.model, stored.spec, stored.unavailable
-    )
+    trials, judges = run_trials(stored, data), read_judges(stored.folder)
+    return summarise(trials, rules, stored.spec.model, stored.spec, stored.unavailable, judges)
 
 
 def score_predictions(

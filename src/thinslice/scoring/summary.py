@@ -6,26 +6,19 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from thinslice.benchmarks import Rules
+from thinslice.scoring.open_answers import OpenScore, score_open
 from thinslice.scoring.rates import Rate, Tally
 from thinslice.scoring.trials import Trial
 from thinslice.stats.detection import sensitivity_and_bias
 from thinslice.stats.intervals import Interval
 from thinslice.store import RunSpec
+from thinslice.store.verdicts import StoredJudge
 
 
 @dataclass(frozen=True, slots=True)
 class Exclusion:
     question_id: str
     reason: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class OpenScore:
-    questions: int
-    answered: int
-    judged: int = 0
-    similarity: float | None = None
-    recall: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,6 +46,7 @@ class Score(Rate):
     criterion: float | None
     by: Mapping[str, Mapping[str, Rate]]
     open: OpenScore
+    tokens: Mapping[str, int]
     excluded: Sequence[Exclusion]
     errors: Mapping[str, int]
     """Why questions were excluded, and how many for each reason."""
@@ -69,10 +63,13 @@ def summarise(
     model: str,
     spec: RunSpec | None,
     unavailable: Mapping[str, str],
+    judges: Sequence[StoredJudge] = (),
 ) -> Score:
     excluded = [trial for trial in trials if trial.excluded_for]
     kept = [trial for trial in trials if not trial.excluded_for]
-    described = [trial.answer for trial in kept if trial.is_open and trial.answer]
+    tokens = Counter[str]()
+    for trial in trials:
+        tokens.update(trial.answer.usage or {} if trial.answer else {})
     tally = Tally([trial for trial in kept if not trial.is_open], rules)
     macro_accuracy, macro_interval = tally.macro()
     groups = tally.groups(rules.macro_levels[0]) if rules.macro_levels else {}
@@ -97,9 +94,8 @@ def summarise(
             tag: {value: tally.rate(members) for value, members in tally.groups(tag).items()}
             for tag in rules.breakdowns
         },
-        open=OpenScore(
-            questions=len(described), answered=sum(a.status == "answered" for a in described)
-        ),
+        open=score_open([trial for trial in kept if trial.is_open], judges),
+        tokens=dict(tokens),
         excluded=[Exclusion(trial.question.id, str(trial.excluded_for)) for trial in excluded],
         errors=dict(Counter(t.answer.error for t in excluded if t.answer and t.answer.error)),
         unavailable_videos=unavailable,

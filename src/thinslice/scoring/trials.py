@@ -8,7 +8,9 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.files import file_digest
 from thinslice.core.records import Answer, Question, Status
+from thinslice.prompts import reply_text
 from thinslice.store import StoredRun
+from thinslice.store.verdicts import verdict_key
 
 UNANSWERED = "unanswered"
 
@@ -18,6 +20,7 @@ class Trial:
     question: Question
     source: str
     answer: Answer | None
+    transcript: str | None = None
 
     @property
     def is_open(self) -> bool:
@@ -33,6 +36,16 @@ class Trial:
     def choice(self) -> str | None:
         answered = self.answer is not None and self.answer.status is Status.ANSWERED
         return self.answer.choice if self.answer and answered else None
+
+    @property
+    def description(self) -> str:
+        """An open answer's text, out of any wrapping; empty if none was given."""
+        answered = self.is_open and self.answer and self.answer.status is Status.ANSWERED
+        return reply_text(self.answer.text) if self.answer and answered else ""
+
+    @property
+    def verdict_key(self) -> str:
+        return verdict_key(self.question, self.description, self.transcript)
 
     @property
     def is_correct(self) -> bool:
@@ -52,7 +65,7 @@ def run_trials(run: StoredRun, data: str | PathLike[str] | None = None) -> list[
         if now and now.wording == question.wording:
             corrected += now.reference != question.reference
             question = replace(question, reference=now.reference, tags=now.tags)
-        trials.append(Trial(question, stored.source, run.answer(question_id)))
+        trials.append(Trial(question, stored.source, run.answer(question_id), stored.transcript))
     if corrected:
         log.warning(f"{corrected} reference answers changed after the run; the new ones count.")
     return trials

@@ -88,3 +88,11 @@ def rate_interval(sample: Resampled) -> Interval:
         return wilson(rate, min(sample.clusters, sample.independent_size))
     effective = rate * (1 - rate) / sample.variance * (Z / sample.t) ** 2
     return wilson(rate, min(effective, sample.independent_size))
+
+
+def mean_interval(sample: Resampled, lowest: float, highest: float) -> Interval | None:
+    """Student's interval for a bounded mean; `None` where resampling says nothing."""
+    if sample.clusters < MIN_CLUSTERS or sample.variance < 1e-15:
+        return None
+    half = sample.t * math.sqrt(sample.variance)
+    return max(lowest, sample.mean - half), min(highest, sample.mean + half)

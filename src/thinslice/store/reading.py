@@ -31,6 +31,7 @@ class StoredQuestion:
     prompt_hash: str | None = None
     media_hash: str | None = None
     """`None` until the clip has an answer that new media could outdate."""
+    transcript: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         question, wording = self.question, self.question.wording
@@ -46,6 +47,7 @@ class StoredQuestion:
             "prompt": self.prompt,
             "prompt_hash": self.prompt_hash,
             "media_hash": self.media_hash,
+            "transcript": self.transcript,
         }
 
     @classmethod
@@ -53,7 +55,8 @@ class StoredQuestion:
         options = tuple(Option(key, text) for key, text in row["options"].items())
         wording = Wording(row["question_id"], row["prefix"], row["question"], options)
         question = Question(wording, row["clip_id"], row["reference"], row["tags"])
-        return cls(question, row["source"], row["prompt"], row["prompt_hash"], row["media_hash"])
+        hashes = row["prompt_hash"], row["media_hash"]
+        return cls(question, row["source"], row["prompt"], *hashes, row["transcript"])
 
 
 @dataclass(frozen=True, slots=True)

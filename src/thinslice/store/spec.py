@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
-# Each answer carries hashes of its own prompt and media, so these may change within one run.
-CHECKED_PER_ANSWER = frozenset({"data_hash", "data_revision", "code_version", "filters"})
+# Each answer carries hashes of its own prompt and media, so the first four may change within a
+# run. The last may grow, so that replies which thinking cut off can be asked for again.
+MAY_CHANGE = frozenset({"data_hash", "data_revision", "code_version", "filters", "thinking_tokens"})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,6 +21,11 @@ class RunSpec:
     model: str
     revision: str | None = None
     dtype: str | None = None
+    server: str | None = None
+    model_settings: dict[str, Any] = field(default_factory=dict)
+    thinking_tokens: int | None = None
+    takes_temperature: bool = True
+    """False where the provider sets the temperature itself."""
     inputs: list[str]
     frames: int | None
     fps: float | None
@@ -43,7 +49,7 @@ class RunSpec:
 
     def conflicts(self, other: Self) -> dict[str, tuple[Any, Any]]:
         """The differences that make it another run."""
-        return {k: v for k, v in self.differences(other).items() if k not in CHECKED_PER_ANSWER}
+        return {k: v for k, v in self.differences(other).items() if k not in MAY_CHANGE}
 
 
 def show_value(value: object) -> str:

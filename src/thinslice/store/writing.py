@@ -36,7 +36,7 @@ class RunWriter:
             stack.enter_context(sole_writer(self.folder / ".lock", f"the run {self.folder}"))
             if is_new:
                 stack.callback(self._remove_if_unused)
-            self.previous = self._open_previous()
+            self.previous = resumable_run(self.folder, self.spec)
             self._resources = stack.pop_all()
         return self
 
@@ -66,14 +66,15 @@ class RunWriter:
     def add_clip(self, clip_id: str, stimulus: Stimulus) -> None:
         """Record what is about to be shown."""
         self._answers.raise_if_full()
-        frames, sound = stimulus.frames, stimulus.sound
+        frames, sound, video = stimulus.frames, stimulus.sound, stimulus.video
         self._clips.append(
             {
                 "clip_id": clip_id,
                 "content_hash": stimulus.content_hash,
                 "frame_indices": frames and frames.indices,
                 "frame_seconds": frames and frames.seconds,
-                "size": frames and frames.pixels.shape[2:0:-1],
+                "size": frames.pixels.shape[2:0:-1] if frames else video and video.size,
+                "video_file": video and {"span": video.span, "fps": video.fps},
                 "sound_seconds": None if sound is None else len(sound) / SAMPLE_RATE,
                 "sound_peak": None if sound is None else round(float(np.abs(sound).max()), 4),
                 "transcript": stimulus.transcript,
@@ -89,31 +90,33 @@ class RunWriter:
     def sync(self) -> None:
         self._answers.sync()
 
-    def _open_previous(self) -> StoredRun | None:
-        if not (self.folder / reading.SPEC_FILE).exists():
-            for name in (reading.QUESTIONS_FILE, reading.ANSWERS_FILE, reading.CLIPS_FILE):
-                if (self.folder / name).exists():
-                    raise InputError(
-                        f"{self.folder} is not a run, and its {name} would be overwritten. "
-                        "Choose another --out."
-                    )
-            return None
-        previous = reading.open_run(self.folder)
-        has_answers = any(last.answer.status.is_final for last in previous.last_answers.values())
-        if has_answers and (conflicts := previous.spec.conflicts(self.spec)):
-            raise InputError(
-                bulleted(
-                    f"{self.folder} holds another run. Repeat its settings, or change --out.",
-                    [
-                        f"{name}: {show_value(then)} there, {show_value(now)} here"
-                        for name, (then, now) in conflicts.items()
-                    ],
-                )
-            )
-        return previous
-
     def _remove_if_unused(self) -> None:
         if not (self.folder / reading.SPEC_FILE).exists():
             with contextlib.suppress(OSError):
                 (self.folder / ".lock").unlink()
                 self.folder.rmdir()
+
+
+def resumable_run(folder: Path, spec: RunSpec) -> StoredRun | None:
+    """The run that is already in the folder, if any. Refuses one that `spec` cannot continue."""
+    if not (folder / reading.SPEC_FILE).exists():
+        for name in (reading.QUESTIONS_FILE, reading.ANSWERS_FILE, reading.CLIPS_FILE):
+            if (folder / name).exists():
+                raise InputError(
+                    f"{folder} is not a run, and its {name} would be overwritten. "
+                    "Choose another --out."
+                )
+        return None
+    previous = reading.open_run(folder)
+    has_answers = any(last.answer.status.is_final for last in previous.last_answers.values())
+    if has_answers and (conflicts := previous.spec.conflicts(spec)):
+        raise InputError(
+            bulleted(
+                f"{folder} holds another run. Repeat its settings, or change --out.",
+                [
+                    f"{name}: {show_value(then)} there, {show_value(now)} here"
+                    for name, (then, now) in conflicts.items()
+                ],
+            )
+        )
+    return previous

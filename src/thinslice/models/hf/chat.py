@@ -8,13 +8,14 @@ import jinja2
 import torch
 from transformers.video_utils import VideoMetadata
 
-from thinslice.core.records import Frames, Prompt, Stimulus
+from thinslice.core.errors import InputError, ThinsliceError
+from thinslice.core.records import SAMPLE_RATE, Frames, Prompt, Stimulus
 from thinslice.prompts.protocols import frame_times
 
 Inputs = dict[str, Any]
 
-# Starting the reply for the model puts the letter, and not a preamble, in the next token.
-REPLY_OPENINGS = {"letter": "Answer:", "json": "", "text": ""}
+# Starting the reply for the model puts the answer, and not a preamble, in the next token.
+REPLY_OPENINGS = {"letter": "Answer:", "json": '{"answer": "', "text": ""}
 MILLISECONDS = 1000
 
 
@@ -36,7 +37,8 @@ class Chat:
             text=[text],
             return_tensors="pt",
             add_special_tokens=self._adds_start_token(text),
-            **self._media_arguments(stimulus),
+            **self._picture_arguments(stimulus),
+            **self._sound_arguments(stimulus),
         )
         return dict(encoded)
 
@@ -66,8 +68,30 @@ class Chat:
             text = f"{prompt.system}\n\n{text}" if prompt.system else text
             rendered = self._apply_template(None, text, media, prompt.media_first)
         if opening := REPLY_OPENINGS[prompt.reply]:
-            return rendered + ("" if rendered[-1].isspace() else " ") + opening
+            rendered += ("" if rendered[-1].isspace() else " ") + opening
+        if prompt.reply == "letter" and self._space_stands_alone(next(iter(prompt.choices), "A")):
+            rendered += " "
         return rendered
+
+    def _space_stands_alone(self, label: str) -> bool:
+        """Many tokenizers join a space to a letter after it, but not to a digit."""
+        before, whole = self.tokenizer(["Answer: ", f"Answer: {label}"], add_special_tokens=False)[
+            "input_ids"
+        ]
+        return bool(whole[: len(before)] == before)
+
+    def check_template(self, inputs: Sequence[str]) -> None:
+        """Some chat templates skip, without a word, a kind of media that they do not know."""
+        has_video = getattr(self.processor, "video_processor", None) is not None
+        parts = {"video": "video" if has_video else "image", "audio": "audio"}
+        for name in parts.keys() & set(inputs):
+            media = [_text("a"), {"type": parts[name], parts[name]: ""}]
+            if self._apply_template(None, "b", media, True) == self._apply_template(
+                None, "b", media[:1], True
+            ):
+                raise InputError(
+                    f"This model's chat template drops {name}. Leave it out of --inputs."
+                )
 
     def _apply_template(
         self, system: str | None, text: str, media: list[dict[str, str]], media_first: bool
@@ -93,16 +117,31 @@ class Chat:
         return video is not None and len(frames.indices) >= fewest
 
     def _media_parts(self, stimulus: Stimulus, media_first: bool) -> list[dict[str, str]]:
-        if (frames := stimulus.frames) is None:
+        media = []
+        if frames := stimulus.frames:
+            count = len(frames.indices)
+            media = [{"type": "video"}] if self._as_video(frames) else [{"type": "image"}] * count
+        if stimulus.sound is not None:
+            media.append({"type": "audio", "audio": ""})
+        if not media:
             return []
-        count = len(frames.indices)
-        pictures = [{"type": "video"}] if self._as_video(frames) else [{"type": "image"}] * count
         # Fixed text between media and question also keeps their tokens from merging.
         if media_first:
-            return [*pictures, _text(f"{frame_times(frames)}\n")]
-        return [_text(f"\n{frame_times(frames)}\n"), *pictures]
+            return [*media, _text(f"{frame_times(frames)}\n" if frames else "\n")]
+        return [_text("\n"), *media]
 
-    def _media_arguments(self, stimulus: Stimulus) -> dict[str, Any]:
+    def _sound_arguments(self, stimulus: Stimulus) -> dict[str, Any]:
+        if stimulus.sound is None:
+            return {}
+        listener = getattr(self.processor, "feature_extractor", None)
+        if len(stimulus.sound) > (most := getattr(listener, "n_samples", len(stimulus.sound))):
+            raise ThinsliceError(
+                f"This model hears {most / SAMPLE_RATE:.0f} s at most, and would lose the rest of "
+                f"this {len(stimulus.sound) / SAMPLE_RATE:.0f} s clip. Use shorter clips."
+            )
+        return {"audio": [stimulus.sound], "sampling_rate": SAMPLE_RATE}
+
+    def _picture_arguments(self, stimulus: Stimulus) -> dict[str, Any]:
         if (frames := stimulus.frames) is None:
             return {}
         pixels = torch.from_numpy(frames.pixels).permute(0, 3, 1, 2)  # frame, RGB, height, width

@@ -6,13 +6,12 @@ from typing import Any
 
 import torch
 import transformers
-from transformers.models.auto import modeling_auto
 
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, ThinsliceError
 from thinslice.core.records import Answer, Prompt, Stimulus
 from thinslice.models.backend import Backend
-from thinslice.models.hf.chat import Chat
+from thinslice.models.hf.chat import REPLY_OPENINGS, Chat
 from thinslice.models.hf.checkpoint import Checkpoint
 from thinslice.models.hf.hardware import DTYPES, choose_device, choose_dtype
 from thinslice.models.hf.network import Network, Reply
@@ -35,15 +34,21 @@ class LocalModel(Backend):
         self.strategy = "plain" if options.plain else None
         """How to answer; `None` chooses for each kind of input, into `chosen`."""
         self.chosen: dict[tuple[bool, ...], str] = {}
-        architecture = self.checkpoint.load(transformers.AutoConfig).model_type
-        if architecture in modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
-            self._classes = transformers.AutoModelForImageTextToText, transformers.AutoProcessor
-            self.accepts = frozenset({"video", "transcript"})
-        elif architecture in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+        config = self.checkpoint.load(transformers.AutoConfig)
+        # An omni model's thinker is the part that writes. The rest only makes speech.
+        self._config = config = getattr(config, "thinker_config", config)
+        senses = set()
+        if type(config) in transformers.MODEL_FOR_MULTIMODAL_LM_MAPPING:
+            self._classes = transformers.AutoModelForMultimodalLM, transformers.AutoProcessor
+            if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+                senses.add("video")
+            if getattr(config, "audio_config", None) is not None or not senses:
+                senses.add("audio")
+        elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
             self._classes = transformers.AutoModelForCausalLM, transformers.AutoTokenizer
-            self.accepts = frozenset({"transcript"})
         else:
-            raise InputError(f"{name} is a {architecture} model, not a chat model. Choose another.")
+            raise InputError(f"{name} is a {config.model_type} model, not a chat model.")
+        self.accepts = frozenset({*senses, "transcript"})
 
     def identity(self) -> Mapping[str, str | None]:
         return {"revision": self.checkpoint.revision, "dtype": self.dtype}
@@ -58,12 +63,12 @@ class LocalModel(Backend):
             )
         log.info(f"Loading {self.name} on {self.device} in {self.dtype}")
         module: Any = self.checkpoint.load(
-            model_class, dtype=DTYPES[self.dtype], device_map={"": self.device}
+            model_class, config=self._config, dtype=DTYPES[self.dtype], device_map={"": self.device}
         )
         return Network(module, Chat(processor))
 
-    def prepare(self) -> None:
-        _ = self.network
+    def prepare(self, inputs: Sequence[str] = ()) -> None:
+        self.network.chat.check_template(inputs)
 
     def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Answer]:
         for reply in self.replies(stimulus, prompts):
@@ -110,4 +115,5 @@ class LocalModel(Backend):
         ended = reply.tokens[-1] in self.network.end_tokens
         tokens = reply.tokens[:-1] if ended else reply.tokens
         text = self.network.chat.tokenizer.decode(tokens, skip_special_tokens=True)
+        text = REPLY_OPENINGS[reply.prompt.reply] + text
         return Answer(reply.prompt.question_id, text.strip(), truncated=not ended)

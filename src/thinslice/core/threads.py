@@ -1,0 +1,72 @@
+"""Threads that never keep the program from ending, as a request that hangs otherwise would."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any, Self, TypeVar
+
+from thinslice.core.console import log
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Pool:
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]
+        self._jobs = queue.SimpleQueue()
+        for _ in range(size):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for _thread in range(self._size):
+            self._jobs.put(None)
+
+    def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        future = Future[Result]()
+        self._jobs.put((future, lambda: function(*arguments)))
+        return future
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            future, call = job
+            try:
+                future.set_result(call())
+            except BaseException as error:
+                future.set_exception(error)
+            del job, future, call  # An idle thread would otherwise hold a clip's frames.
+
+
+def for_each(
+    items: Iterable[Item], work: Callable[[Item], None], at_once: int, stop: Callable[[], None]
+) -> None:
+    """Work on a few items at a time. On an error or Ctrl-C, call `stop` and let the rest end."""
+    if at_once == 1:
+        for item in items:
+            work(item)
+        return
+    running: set[Future[None]] = set()
+
+    def wait_until(most: int) -> None:
+        while len(running) > most:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                running.discard(future)
+                future.result()
+
+    with Pool(at_once) as pool:
+        try:
+            for item in items:
+                wait_until(at_once - 1)
+                running.add(pool.submit(work, item))
+            wait_until(0)
+        except BaseException as error:
+            stop()
+            if isinstance(error, KeyboardInterrupt):
+                log.warning("Waiting for the requests in flight. Ctrl-C again abandons them.")
+            wait(running)
+            raise

@@ -1,0 +1,28 @@
+"""Hold any model to its side of the protocol."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from thinslice.core.console import log
+from thinslice.core.errors import StoppedError, ThinsliceError
+from thinslice.core.records import Answer, Model, Prompt, Status, Stimulus
+from thinslice.prompts import interpret
+
+
+def answers_to(model: Model, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Answer]:
+    """Exactly one interpreted answer per prompt, whatever the model does."""
+    waiting = {prompt.question_id: prompt for prompt in prompts}
+    reason = "The model returned no answer to this question."
+    try:
+        for answer in model.answer(stimulus, prompts) if prompts else ():
+            if prompt := waiting.get(answer.question_id):
+                answer = interpret(prompt, replace(answer, status=Status(answer.status)))
+                del waiting[answer.question_id]
+                yield answer
+    except StoppedError:
+        raise
+    except Exception as error:
+        log.debug("The model raised an error", exc_info=True)
+        reason = str(error) if isinstance(error, ThinsliceError) else repr(error)
+    for question_id in waiting:
+        yield Answer(question_id, status=Status.FAILED, error=reason)

@@ -1,0 +1,94 @@
+"""The `anthropic:` back end."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import anthropic
+import httpx2
+
+from thinslice.core.errors import ThinsliceError
+from thinslice.core.records import Answer, Prompt, Stimulus
+from thinslice.models.hosted import parts
+from thinslice.models.hosted.base import HostedModel, replied
+from thinslice.models.hosted.endpoint import Provider
+from thinslice.prompts.protocols import frame_times
+
+MAX_SIDE, MANY_IMAGES, MAX_SIDE_OF_MANY = 8000, 20, 2000
+PIXELS_PER_TOKEN, MAX_IMAGE_TOKENS = 750, 1600
+
+
+class AnthropicModel(HostedModel):
+    provider = Provider(
+        prefix="anthropic",
+        url="https://api.anthropic.com",
+        url_variable="ANTHROPIC_BASE_URL",
+        key_variables=("ANTHROPIC_API_KEY",),
+        max_images=600,
+        max_request_mb=32,
+        thinkers=r"claude-[a-z]+-[5-9]",
+    )
+    status_error = anthropic.APIStatusError
+    connection_error = anthropic.APIConnectionError
+    accepts = frozenset({"video", "transcript"})
+
+    def connect(self, key: str, http: httpx2.Client) -> anthropic.Anthropic:
+        return anthropic.Anthropic(
+            api_key=key,
+            base_url=self.endpoint.url,
+            http_client=http,
+            max_retries=0,
+            timeout=self.options.timeout,
+        )
+
+    def identity(self) -> Mapping[str, Any]:
+        return {**super().identity(), "takes_temperature": False}
+
+    def media_tokens(self, stimulus: Stimulus) -> int:
+        count, height, width, _ = stimulus.frames.pixels.shape if stimulus.frames else (0, 0, 0, 0)
+        return int(count * min(height * width // PIXELS_PER_TOKEN, MAX_IMAGE_TOKENS))
+
+    @contextlib.contextmanager
+    def media(self, stimulus: Stimulus, prompt: Prompt) -> Iterator[list[Any]]:
+        if (frames := stimulus.frames) is None:
+            yield []
+            return
+        limit = MAX_SIDE_OF_MANY if len(frames.indices) > MANY_IMAGES else MAX_SIDE
+        if max(frames.pixels.shape[1:3]) > limit:
+            raise ThinsliceError(f"{self.name} takes that many frames up to --max-size {limit}.")
+        images = parts.jpegs(frames)
+        self.check_size(len(images), sum(map(len, images)))
+        media: list[dict[str, Any]] = [
+            {
+                "type": "image",
+                "source": {"type": "base64", "media_type": "image/jpeg", "data": data},
+            }
+            for data in images
+        ]
+        if prompt.media_first:
+            media[-1]["cache_control"] = {"type": "ephemeral"}
+            media.insert(0, {"type": "text", "text": frame_times(frames)})
+        yield media
+
+    def request(self, stimulus: Stimulus, media: list[Any], prompt: Prompt) -> Answer:
+        output: dict[str, Any] = {}
+        if self.options.reasoning_effort:
+            output["effort"] = self.options.reasoning_effort
+        if prompt.reply == "json":
+            output["format"] = {"type": "json_schema", "schema": parts.REPLY_SCHEMA}
+        content = parts.in_order(prompt, media, {"type": "text", "text": prompt.text})
+        message = self.client.messages.create(
+            model=self.model,
+            max_tokens=prompt.max_tokens + self.thinking_tokens,
+            system=prompt.system or anthropic.omit,
+            messages=[{"role": "user", "content": content}],
+            output_config=output or anthropic.omit,
+            extra_body=dict(self.options.extra_body),
+        )
+        counts = message.usage  # Its input_tokens leave out what the cache read or wrote.
+        read, written = counts.cache_read_input_tokens or 0, counts.cache_creation_input_tokens or 0
+        usage = parts.usage(counts.input_tokens + read + written, read, counts.output_tokens)
+        if message.stop_reason == "refusal":
+            return parts.refusal(prompt, "refusal", usage)
+        text = "".join(block.text for block in message.content if block.type == "text")
+        return replied(prompt, text, message.stop_reason == "max_tokens", usage)

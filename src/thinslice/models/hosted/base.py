@@ -1,0 +1,198 @@
+"""What every hosted back end does alike: ordering, concurrency, retries and stopping."""
+
+import contextlib
+import functools
+import re
+import threading
+import weakref
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import as_completed
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+import httpx2
+
+from thinslice.core.errors import AccessError, InputError, StoppedError, ThinsliceError
+from thinslice.core.records import Answer, Prompt, Status, Stimulus
+from thinslice.core.retry import Retries, TransientError
+from thinslice.core.threads import Pool
+from thinslice.models.backend import Backend
+from thinslice.models.hosted import faults, parts
+from thinslice.models.hosted.endpoint import Endpoint, Provider
+from thinslice.models.options import ModelOptions
+
+THINKING_TOKENS = 4096
+MAX_CONCURRENCY = 512
+MAX_FAILURES_IN_A_ROW = 100
+
+Result = TypeVar("Result")
+
+
+class HostedModel(Backend):
+    max_images: int
+    provider: ClassVar[Provider]
+    status_error: ClassVar[type[Exception]]
+    """The SDK's error for an HTTP status, with the `response` on it."""
+    connection_error: ClassVar[type[Exception]] = httpx2.TransportError
+
+    def __init__(self, model: str, options: ModelOptions) -> None:
+        clips = options.concurrency if options.clips_in_flight is None else options.clips_in_flight
+        if not all(1 <= count <= MAX_CONCURRENCY for count in (options.concurrency, clips)):
+            raise InputError(f"--concurrency and --clips-in-flight go from 1 to {MAX_CONCURRENCY}.")
+        if not options.timeout > 0:
+            raise InputError("--timeout must be above 0 seconds.")
+        self.model, self.options = model, options
+        self.name = f"{self.provider.prefix}:{model}"
+        self.endpoint = Endpoint.of(self.provider, options.base_url)
+        self.destination = None if self.endpoint.is_local else self.endpoint.host
+        self.clips_in_flight = clips
+        self.max_images = options.max_images or self.provider.max_images
+        self.max_request_bytes = (options.max_request_mb or self.provider.max_request_mb) * 1e6
+        self.thinks = options.reasoning_effort != "none" and bool(
+            options.reasoning_effort or re.match(self.provider.thinkers, model)
+        )
+        self._stopped = threading.Event()
+        self._stop_reason: StoppedError | None = None
+        self._first_request = threading.Lock()
+        self._has_tried = self._has_replied = False
+        self._failures_in_a_row = 0
+
+    @abstractmethod
+    def connect(self, key: str, http: httpx2.Client) -> Any:
+        """The SDK's client, with its own retries off."""
+
+    @abstractmethod
+    def media(self, stimulus: Stimulus, prompt: Prompt) -> AbstractContextManager[list[Any]]:
+        """The request parts that a clip's questions share, made once."""
+
+    @abstractmethod
+    def request(self, stimulus: Stimulus, media: list[Any], prompt: Prompt) -> Answer:
+        """One try."""
+
+    def identity(self) -> Mapping[str, Any]:
+        chosen = {"reasoning_effort": self.options.reasoning_effort, **self.options.extra_body}
+        return {
+            # A server on this machine may come back on another port.
+            "server": self.destination or "loopback",
+            "model_settings": {name: value for name, value in chosen.items() if value is not None},
+            "thinking_tokens": self.thinking_tokens,
+        }
+
+    @property
+    def thinking_tokens(self) -> int:
+        chosen = self.options.thinking_tokens
+        return THINKING_TOKENS * self.thinks if chosen is None else chosen
+
+    @functools.cached_property
+    def client(self) -> Any:
+        http = self.endpoint.client(self.options.concurrency, self.options.timeout)
+        return self.connect(self.endpoint.required_key(), http)
+
+    @functools.cached_property
+    def _pool(self) -> Pool:
+        pool = Pool(self.options.concurrency)
+        weakref.finalize(self, pool.__exit__)
+        return pool
+
+    def prepare(self, inputs: Sequence[str] = ()) -> None:
+        _ = self.client, self._pool
+        self._stopped.clear()
+        self._stop_reason, self._failures_in_a_row = None, 0
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Answer]:
+        """One question fills the provider's cache with the media; the others then go together."""
+        self.raise_if_stopped()
+        with self.media(stimulus, prompts[0]) as media:
+            for batch in (prompts[:1], prompts[1:]):
+                sent = [self._pool.submit(self._ask, stimulus, media, prompt) for prompt in batch]
+                # Even after a stop, replies that were paid for are waited for and stored.
+                yield from filter(None, (request.result() for request in as_completed(sent)))
+                self.raise_if_stopped()
+
+    def check_size(self, images: int, encoded_bytes: int) -> None:
+        if images > self.max_images or encoded_bytes > self.max_request_bytes:
+            raise ThinsliceError(
+                f"{images} frames in {encoded_bytes / 1e6:.1f} MB are past {self.name}'s limits "
+                f"of {self.max_images} and {self.max_request_bytes / 1e6:g} MB. Lower --frames "
+                "or --max-size, or raise --max-images or --max-request-mb."
+            )
+
+    def retried(self, attempt: Callable[[], Result], *, even_if_stopped: bool = False) -> Result:
+        def translated() -> Result:
+            try:
+                return attempt()
+            except self.status_error as error:
+                reply = getattr(error, "response")  # noqa: B009
+                fault = faults.from_status(
+                    self.endpoint, reply.status_code, reply.text, reply.headers
+                )
+            except (self.connection_error, httpx2.RequestError) as error:
+                fault = faults.from_transport(self.endpoint, error)
+            except (ValueError, LookupError, AttributeError, TypeError) as error:
+                fault = TransientError(
+                    f"{self.endpoint.host} sent a malformed reply ({type(error).__name__})."
+                )
+            raise fault  # Outside the handlers, so that no traceback shows the SDK's error.
+
+        cancel = None if even_if_stopped else self._stopped
+        return Retries(self.options.retries).call(translated, cancel)
+
+    def _ask(self, stimulus: Stimulus, media: list[Any], prompt: Prompt) -> Answer | None:
+        """`None` once the run has been stopped."""
+        # Until the server has been heard from, requests go singly, so a bad key costs one.
+        with contextlib.ExitStack() as turn:
+            if not self._has_tried:
+                turn.enter_context(self._first_request)
+            if self._has_tried:
+                turn.close()
+            if self._stopped.is_set():
+                return None
+            try:
+                return self._ask_now(stimulus, media, prompt)
+            except StoppedError as error:
+                self._stop_reason = self._stop_reason or error
+                self.stop()
+                return None
+            finally:
+                self._has_tried = True
+
+    def _ask_now(self, stimulus: Stimulus, media: list[Any], prompt: Prompt) -> Answer:
+        try:
+            answer = self.retried(lambda: self.request(stimulus, media, prompt))
+        except StoppedError:
+            raise
+        except faults.BlockedError as error:
+            answer = parts.refusal(prompt, str(error))
+        except ThinsliceError as error:
+            if isinstance(error, faults.UnreachableError) and not self._has_replied:
+                raise AccessError(f"{error} Check --base-url, and that it is running.") from None
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+                raise StoppedError(
+                    f"{MAX_FAILURES_IN_A_ROW} requests in a row have failed, the last with: {error}"
+                ) from None
+            return Answer(prompt.question_id, status=Status.FAILED, error=str(error))
+        self._has_replied, self._failures_in_a_row = True, 0
+        hidden = self.endpoint.redacted
+        return replace(
+            answer, text=hidden(answer.text), error=answer.error and hidden(answer.error)
+        )
+
+    def raise_if_stopped(self) -> None:
+        if self._stopped.is_set():
+            raise self._stop_reason or StoppedError("The run was stopped.")
+
+
+def replied(
+    prompt: Prompt, text: str | None, truncated: bool, usage: dict[str, int] | None
+) -> Answer:
+    if not isinstance(text or "", str):
+        raise TypeError("the reply is not text")
+    if not (text and text.strip()) and not truncated:
+        raise TransientError("The model sent an empty reply.")
+    return Answer(prompt.question_id, text or "", truncated=truncated, usage=usage)

@@ -1,0 +1,56 @@
+"""Sort a provider's errors: try again, give up on this question, or stop the run."""
+
+import re
+from collections.abc import Mapping
+
+from thinslice.core.errors import AccessError, ThinsliceError
+from thinslice.core.retry import TransientError, is_transient
+from thinslice.models.hosted.endpoint import Endpoint
+
+BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|invalid_api_key")
+# Gemini words a per-minute limit just like OpenAI words an empty account, so codes decide.
+NO_QUOTA = re.compile(
+    r"insufficient_quota|billing_hard_limit|billing_error|credit balance|usage limits?\b"
+    r"|PerDay|limit: 0\b|credits are depleted|spending cap"
+)
+BLOCKED = re.compile(r"content_policy_violation|content_filter|moderation_blocked|safety system")
+RETRY_DELAY = re.compile(r"""retryDelay['"]: ?['"]([\d.]+)s""")
+
+
+class BlockedError(ThinsliceError):
+    """A safety filter turned the request away. It is recorded, and not sent again."""
+
+
+class UnreachableError(TransientError):
+    pass
+
+
+def from_status(
+    endpoint: Endpoint, status: int, body: str, headers: Mapping[str, str]
+) -> ThinsliceError:
+    # Hidden first: shortening could cut a key in two.
+    said = f"{endpoint.host} answered {status}: {' '.join(endpoint.redacted(body).split())[:300]}"
+    if status == 402 or (status in (400, 403, 429) and NO_QUOTA.search(body)):
+        return AccessError(f"The quota is used up. Add credit or wait, then resume. {said}")
+    if status in (400, 403) and BLOCKED.search(body):
+        return BlockedError(said)
+    if status in (401, 403) or BAD_KEY.search(body):
+        variable = endpoint.provider.key_variables[0]
+        return AccessError(f"The key was refused. Check {variable}. {said}")
+    if status == 404 or 300 <= status < 400:
+        return AccessError(f"No such model or address. Check --model and --base-url. {said}")
+    if is_transient(status):
+        delay = RETRY_DELAY.search(body)
+        return TransientError(said, retry_after=headers.get("retry-after") or (delay and delay[1]))
+    if status == 413:
+        return ThinsliceError(f"The request is too large. Lower --frames or --max-size. {said}")
+    return ThinsliceError(said)
+
+
+def from_transport(endpoint: Endpoint, error: BaseException) -> TransientError:
+    kind = type(error.__cause__ or error).__name__
+    if "ConnectError" in (kind, type(error).__name__):
+        return UnreachableError(f"{endpoint.host} cannot be reached.")
+    if "timeout" in (kind + type(error).__name__).lower():
+        return TransientError(f"{endpoint.host} did not reply in time. Raise --timeout.")
+    return TransientError(f"The connection to {endpoint.host} broke ({kind}).")
