@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.data import nest_folder, nest_row
@@ -57,3 +58,13 @@ def test_help_imports_nothing_heavy_and_scoring_needs_no_torch():
 
     assert not loaded("import thinslice.cli") & {"numpy", "av", "torch", "scipy"}
     assert "torch" not in loaded("from thinslice import *")
+
+
+def test_the_documented_model_of_your_own_runs(scenes, tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text()
+    (tmp_path / "data").mkdir()
+    scenes.rename(tmp_path / "data" / "nest")
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python\n")[1].split("```")[0], {})
+    score = thinslice.score("runs/brightness")
+    assert (score.coverage, float(capsys.readouterr().out)) == (1, score.macro_accuracy)

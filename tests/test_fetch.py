@@ -244,6 +244,10 @@ def test_friendbench_by_config_and_modality(hub, command, dyads, tmp_path):
 
     assert fetch("--modality", "text") == {"validation/data/text"}
     assert (data / "TERMS.md").exists()
+    assert thinslice.load_benchmark("friendbench", data).is_public
+    (data / "validation/data/audio").symlink_to(own / "data" / "audio")  # A lab's own recordings.
+    assert not thinslice.load_benchmark("friendbench", data).is_public
+    (data / "validation/data/audio").unlink()
     second = hub.commit(files | {"validation/data/text/sample_000.txt": b"new"})
     assert fetch("--config", "v2", "--modality", "audio") == {
         "validation/data/text",

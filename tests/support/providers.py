@@ -64,9 +64,11 @@ class Provider:
 
     def __call__(self, request):
         try:
-            if request.headers.get(self.key_header, "").removeprefix("Bearer ") != KEY:
+            is_upload = request.path.startswith("/put/")  # Its address is its credential.
+            key = request.headers.get(self.key_header, "").removeprefix("Bearer ")
+            if key != KEY and not is_upload:
                 self.calls.append(None)
-                raise RejectedError(*self.bad_key(request.headers.get(self.key_header)))
+                raise RejectedError(*self.bad_key(key))
             return self.route(request)
         except RejectedError as error:
             return self.error(error.status, error.message)
@@ -143,7 +145,7 @@ class OpenAI(Provider):
 
 
 class Anthropic(Provider):
-    spec, key_header, max_bytes = "anthropic:claude-test", "x-api-key", 32e6
+    spec, key_header, max_bytes = "anthropic:claude-test", "authorization", 32e6
 
     def parts(self, body):
         content = body["messages"][-1]["content"]

@@ -55,7 +55,7 @@ def write_video(
             yield frame
 
     track = None if sound is None else Track(sound[None], SAMPLE_RATE)
-    _encode(path, frames(), Fraction(fps), track, crf=18)
+    _encode(path, frames(), Fraction(fps), track, {"crf": "18", "preset": "veryfast"})
 
 
 def write_span(
@@ -66,6 +66,7 @@ def write_span(
     sound: Track | None = None,
     *,
     crf: int,
+    preset: str = "veryfast",
 ) -> None:
     """Exactly these frames, upright, 8-bit, at their own times counted from 0."""
     width, height = timeline.orientation.turned((size[0] + size[0] % 2, size[1] + size[1] % 2))
@@ -87,7 +88,7 @@ def write_span(
             yield frame
 
     rate = (len(clip) / (ticks(clip.stop) * timeline.time_base)).limit_denominator(1001)
-    _encode(path, frames(), rate, sound, crf=crf)
+    _encode(path, frames(), rate, sound, {"crf": str(crf), "preset": preset})
 
 
 def write_with_sound(path: Path, silent: Path, sound: Track) -> None:
@@ -137,12 +138,15 @@ def _upright(frame: av.VideoFrame, orientation: Orientation) -> av.VideoFrame:
 
 
 def _encode(
-    path: Path, frames: Iterator[av.VideoFrame], rate: Fraction, sound: Track | None, *, crf: int
+    path: Path,
+    frames: Iterator[av.VideoFrame],
+    rate: Fraction,
+    sound: Track | None,
+    x264: dict[str, str],
 ) -> None:
     first = next(frames)
     with _new_file(path) as container:
-        options = {"crf": str(crf), "preset": "veryfast"}
-        video = container.add_stream("libx264", rate=rate, options=options)
+        video = container.add_stream("libx264", rate=rate, options=x264)
         video.width, video.height = first.width, first.height
         video.codec_context.time_base = first.time_base or 1 / rate
         video.codec_context.gop_size = max(1, round(2 * rate))

@@ -54,8 +54,8 @@ Question: {{ question }}
 Give only the letter of the option that you choose.
 {% endif %}
 
-Reply in JSON, in this form:
-{"answer": "your answer", "reasoning": "one line on why"}
+Reply in JSON, with your answer and then one line of reasoning:
+{"answer": "...", "reasoning": "..."}
 """
 
 _JINJA = ImmutableSandboxedEnvironment(

@@ -52,7 +52,7 @@ def interpret(prompt: Prompt, answer: Answer) -> Answer:
     """Fill in the choice and status that the answer's text amounts to."""
     if answer.status is not Status.ANSWERED:
         return answer
-    if answer.truncated and not reply_text(answer.text):
+    if answer.truncated and "<think" in answer.text and not reply_text(answer.text):
         return replace(answer, status=Status.FAILED, error=CUT_OFF)
     if not prompt.choices:
         return answer if reply_text(answer.text) else replace(answer, status=Status.UNPARSED)

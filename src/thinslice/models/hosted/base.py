@@ -22,6 +22,7 @@ from thinslice.models.backend import Backend
 from thinslice.models.hosted import faults, parts
 from thinslice.models.hosted.endpoint import Endpoint, Provider
 from thinslice.models.options import ModelOptions
+from thinslice.prompts.replies import CUT_OFF
 
 THINKING_TOKENS = 4096
 MAX_CONCURRENCY = 512
@@ -171,13 +172,14 @@ class HostedModel(Backend):
         except ThinsliceError as error:
             if isinstance(error, faults.UnreachableError) and not self._has_replied:
                 raise AccessError(f"{error} Check --base-url, and that it is running.") from None
-            self._failures_in_a_row += 1
-            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-                raise StoppedError(
-                    f"{MAX_FAILURES_IN_A_ROW} requests in a row have failed, the last with: {error}"
-                ) from None
-            return Answer(prompt.question_id, status=Status.FAILED, error=str(error))
-        self._has_replied, self._failures_in_a_row = True, 0
+            answer = Answer(prompt.question_id, status=Status.FAILED, error=str(error))
+        else:
+            self._has_replied = True
+        self._failures_in_a_row = 0 if answer.status.is_final else self._failures_in_a_row + 1
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            raise StoppedError(
+                f"{MAX_FAILURES_IN_A_ROW} requests in a row have failed. The last: {answer.error}"
+            )
         hidden = self.endpoint.redacted
         return replace(
             answer, text=hidden(answer.text), error=answer.error and hidden(answer.error)
@@ -193,6 +195,8 @@ def replied(
 ) -> Answer:
     if not isinstance(text or "", str):
         raise TypeError("the reply is not text")
-    if not (text and text.strip()) and not truncated:
+    if text and text.strip():
+        return Answer(prompt.question_id, text, truncated=truncated, usage=usage)
+    if not truncated:
         raise TransientError("The model sent an empty reply.")
-    return Answer(prompt.question_id, text or "", truncated=truncated, usage=usage)
+    return Answer(prompt.question_id, "", Status.FAILED, truncated=True, error=CUT_OFF, usage=usage)
