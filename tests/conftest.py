@@ -1,6 +1,5 @@
 import contextlib
 import functools
-import os
 import shutil
 import socket
 import subprocess
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from support import make_videos, providers
+from support.needs import need
 from support.server import serve
 
 from thinslice import cli
@@ -19,11 +19,6 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-def need(is_there, what):
-    if not is_there:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 @pytest.fixture(autouse=True)

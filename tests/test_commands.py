@@ -49,6 +49,7 @@ def test_users_text_stays_text(command, tmp_path):
     assert "<b>[red]\\x1b[2j{{7*7}}" in command("score", run).stdout
     command("report", run, "--out", page)
     assert "&lt;b&gt;[red]" in page.read_text()
+    assert "<b>" not in page.read_text()
 
 
 def test_help_imports_nothing_heavy_and_scoring_needs_no_torch():
@@ -58,6 +59,7 @@ def test_help_imports_nothing_heavy_and_scoring_needs_no_torch():
 
     assert not loaded("import thinslice.cli") & {"numpy", "av", "torch", "scipy"}
     assert "torch" not in loaded("from thinslice import *")
+    assert not loaded("import thinslice.views.score") & {"altair", "av", "scipy.stats"}
 
 
 def test_the_documented_model_of_your_own_runs(scenes, tmp_path, monkeypatch, capsys):

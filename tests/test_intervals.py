@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from thinslice.stats.detection import sensitivity_and_bias
+from thinslice.stats.detection import detection
 from thinslice.stats.intervals import codes, jackknife, rate_interval
 
 
@@ -34,5 +34,6 @@ def test_two_of_two_and_two_clusters_are_wide():
 
 
 def test_perfect_rates_give_a_finite_d_prime():
+    found = detection(10, 10, 0, 10)
     # 9.5 of 10 has z = 1.64485.
-    assert sensitivity_and_bias(10, 10, 0, 10) == pytest.approx((3.28971, 0), abs=1e-5)
+    assert (found.d_prime, found.criterion) == pytest.approx((3.28971, 0), abs=1e-5)

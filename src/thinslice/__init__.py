@@ -8,6 +8,7 @@ from thinslice.core import VERSION
 __version__ = VERSION
 
 if TYPE_CHECKING:
+    from thinslice.auditing import audit as audit
     from thinslice.benchmarks import Benchmark as Benchmark
     from thinslice.benchmarks import load_benchmark as load_benchmark
     from thinslice.core.errors import InputError as InputError
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from thinslice.judging import judge as judge
     from thinslice.media.sampling import Sampling as Sampling
     from thinslice.models import load_model as load_model
+    from thinslice.people import leaderboard as leaderboard
+    from thinslice.people import score_ratings as score_ratings
     from thinslice.prepare import check as check
     from thinslice.prepare import cut as cut
     from thinslice.prepare import websafe as websafe
@@ -36,10 +39,12 @@ if TYPE_CHECKING:
     from thinslice.scoring import Score as Score
     from thinslice.scoring import score as score
     from thinslice.scoring import score_predictions as score_predictions
+    from thinslice.scoring.comparison import compare as compare
     from thinslice.transcripts import transcribe as transcribe
 
 # Names load on first use, so that `thinslice --help` imports no numerical library.
 _EXPORTS = {
+    "auditing": ("audit",),
     "benchmarks": ("Benchmark", "load_benchmark"),
     "core.errors": ("InputError", "ThinsliceError"),
     "core.records": ("Answer", "Model", "Prompt", "Status", "Stimulus"),
@@ -47,11 +52,13 @@ _EXPORTS = {
     "judging": ("judge",),
     "media.sampling": ("Sampling",),
     "models": ("load_model",),
+    "people": ("leaderboard", "score_ratings"),
     "prepare": ("check", "cut", "websafe", "write_frames"),
     "report": ("write_report",),
     "runner": ("Outcome", "Settings", "run"),
     "runner.estimate": ("Prices", "estimate"),
     "scoring": ("Score", "score", "score_predictions"),
+    "scoring.comparison": ("compare",),
     "transcripts": ("transcribe",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -50,7 +50,7 @@ def nest_folder(folder, rows, video=None):
     return folder
 
 
-def edit_question(folder, question_id, **changes):
+def edit_question(folder, question_id, /, **changes):
     rows = read_lines(folder / "questions.jsonl")
     changed = [row | changes if row["question_id"] == question_id else row for row in rows]
     write_lines(folder / "questions.jsonl", changed)

@@ -1,6 +1,6 @@
 """What every benchmark is once read: clips, questions and the rules for scoring them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -25,11 +25,18 @@ class Rules:
     """The label that counts as a hit for d′."""
     source_name: str
     """What a clip's `source` is, in the plural."""
+    covariates: Mapping[str, bool] = field(default_factory=dict)
+    """Tags that should not predict the label, and whether each is a number."""
     public_repository: str | None = None
     arms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The benchmark's own names for sets of inputs."""
     card_counts: Mapping[str | None, Mapping[str, int]] = field(default_factory=dict)
     """What the data set's card states, by split."""
+
+    def arm_of(self, inputs: Sequence[str]) -> str:
+        """The arm that these inputs make up, or else a name that no arm has."""
+        arms = (arm for arm, own in self.arms.items() if set(own) == set(inputs))
+        return next(arms, f"inputs {','.join(inputs) or 'none'}")
 
     def arm_inputs(self, arm: str) -> tuple[str, ...]:
         if arm.casefold() not in self.arms:

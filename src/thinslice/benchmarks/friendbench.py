@@ -18,6 +18,7 @@ RULES = Rules(
     declined_is_wrong=False,
     signal="familiar",
     source_name="dyads",
+    covariates={"site": False, "duration": True, "turns": True, "prompt": False},
     public_repository=REPOSITORY,
     arms={"text": ("transcript",), "audio": ("audio",), "video": ("video", "audio")},
     card_counts={
@@ -117,8 +118,19 @@ def _question(row: Row) -> Question:
             "gender_config": row.label("gender_config").removesuffix("_gender"),
             "temporal_position": row.label("temporal_position"),
             "cell": row.nullable("cell"),
+            "site": row.nullable("vendor_id"),
+            "duration": _number(row, "clip_duration"),
+            "turns": _number(row, "n_turns"),
+            "prompt": " / ".join(
+                sorted({row.nullable(f"eo_prompt_{side}") for side in "ab"} - {""})
+            ),
         },
     )
+
+
+def _number(row: Row, column: str) -> str:
+    value = row.decimal(column)
+    return "" if value is None else repr(value)
 
 
 def _clip(row: Row, config: Path, data: Path) -> Clip:

@@ -79,13 +79,10 @@ def check(
 ) -> None:
     """Look for bad rows and bad media, and compare counts with the card's."""
     from thinslice.cli import printing
-    from thinslice.report.check_tables import check_section
+    from thinslice.views.check import check_section
 
     checked = thinslice.check(bench, data, split=split, decode_timeout=decode_timeout)
-    if json:
-        printing.print_json(checked.to_dict())
-    else:
-        printing.print_section(check_section(checked))
+    printing.show(json, checked.to_dict(), [check_section(checked)])
     raise Exit(0 if checked.ok else 1)
 
 

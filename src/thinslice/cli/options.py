@@ -28,6 +28,11 @@ Clock = Annotated[
 DecodeTimeout = Annotated[
     float | None, Option(metavar="SECONDS", help="Give up on reading a clip after this long.")
 ]
+Inputs = Annotated[
+    str | None, Option(metavar="LIST", help="none, or any of video, audio, transcript.")
+]
+Protocol = Annotated[str, Option(metavar="fast|paper", help="Wording and decoding.")]
+Limit = Annotated[int | None, Option(metavar="N", help="Only the first N questions.")]
 Retries = Annotated[int, Option(min=0, metavar="N", help="After a failure that may pass.")]
 Device = Annotated[str, Option(help="For local models: auto, cpu, mps, cuda or cuda:N.")]
 Dtype = Annotated[str, Option(help="For local models: auto, float32, bfloat16 or float16.")]

@@ -1,16 +1,26 @@
 """Results, on stdout."""
 
 import json
+from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 
 from thinslice.core.console import printable
-from thinslice.report.layout import Section, Table
+from thinslice.views.layout import Section, Table
 
 # Wide enough that a table sent to a file or a pipe is never wrapped.
 PIPE_WIDTH = 240
+
+
+def show(as_json: bool, value: object, sections: Iterable[Section]) -> None:
+    if as_json:
+        print_json(value)
+        return
+    for place, section in enumerate(sections):
+        print(end="\n" * bool(place))
+        print_section(section)
 
 
 def print_json(value: object) -> None:
@@ -22,20 +32,22 @@ def print_section(section: Section) -> None:
     if not console.is_terminal:
         console.width = PIPE_WIDTH
     console.print(printable(section.title), style="bold", soft_wrap=True)
+    after_table = False
     for block in section.blocks:
+        if after_table or isinstance(block, Table):
+            console.print()
         if isinstance(block, Table):
-            console.print()
             console.print(_rich_table(block))
-            console.print()
         else:
             console.print(printable(block), soft_wrap=True)
+        after_table = isinstance(block, Table)
 
 
 def _rich_table(table: Table) -> RichTable:
     rich = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, name in enumerate(table.columns):
-        justify = "left" if place < table.text_columns else "right"
-        rich.add_column(printable(name), justify=justify, overflow="fold")  # type: ignore[arg-type]
+        is_text = place < table.text_columns
+        rich.add_column(printable(name), justify="left" if is_text else "right", overflow="fold")
     for row in table.rows:
         rich.add_row(*map(printable, row))
     return rich

@@ -7,8 +7,14 @@ from typer import Argument, Option, Typer
 
 import thinslice
 from thinslice.cli import options
+from thinslice.core.errors import InputError
 
 commands = Typer()
+
+Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")]
+Columns = Annotated[
+    list[str] | None, Option(metavar="OURS=THEIRS", help="A column's name in your tables.")
+]
 
 
 @commands.command()
@@ -26,25 +32,110 @@ def score(
 ) -> None:
     """Score a run, or a table of predictions."""
     from thinslice.cli import printing
+    from thinslice.views.score import score_section
 
     if predictions is None:
         result = thinslice.score(target, data=data)
     else:
         benchmark = thinslice.load_benchmark(target, data, split=split)
         result = thinslice.score_predictions(benchmark, predictions, allow_missing=allow_missing)
-    if json:
-        printing.print_json(result.to_dict())
-    else:
-        from thinslice.report.score_tables import score_section
+    printing.show(json, result.to_dict(), [score_section(result)])
 
-        printing.print_section(score_section(result))
+
+@commands.command()
+def compare(runs: Runs, json: options.Json = False) -> None:
+    """Test the differences between two or more runs, paired on their common questions."""
+    from thinslice.cli import printing
+    from thinslice.views.comparison import comparison_section
+
+    found = thinslice.compare(*runs)
+    printing.show(
+        json, {"comparisons": [c.to_dict() for c in found]}, map(comparison_section, found)
+    )
+
+
+@commands.command()
+def ratings(
+    table: Annotated[Path, Argument(metavar="RATINGS", help="One row for each rater and trial.")],
+    data: Annotated[Path | None, Option(metavar="DIR", help="The set that was rated.")] = None,
+    split: options.Split = None,
+    column: Columns = None,
+    json: options.Json = False,
+) -> None:
+    """Score human raters, alone and as a crowd."""
+    from thinslice.cli import printing
+    from thinslice.views.people import ratings_section
+
+    scores = thinslice.score_ratings(table, data, split=split, columns=_mapping(column))
+    sections = (ratings_section(*each) for each in scores.items())
+    printing.show(json, {modality: each.to_dict() for modality, each in scores.items()}, sections)
+
+
+@commands.command()
+def leaderboard(
+    bench: options.Bench,
+    runs: Annotated[list[Path] | None, Argument(metavar="[RUN]...", help="Runs to place.")] = None,
+    data: options.Data = None,
+    split: options.Split = None,
+    column: Columns = None,
+    json: options.Json = False,
+) -> None:
+    """Rebuild FriendBench's leaderboard from its trials, or show NEST's, with your runs."""
+    from dataclasses import asdict
+
+    from thinslice.benchmarks import rules_of
+    from thinslice.cli import printing
+    from thinslice.people import published
+    from thinslice.scoring.runs import open_runs
+    from thinslice.views import people
+
+    if (rules := rules_of(bench)).signal:
+        benchmark = thinslice.load_benchmark(bench, data, split=split)
+        board = thinslice.leaderboard(benchmark, runs or [], columns=_mapping(column))
+        printing.show(json, board.to_dict(), [people.leaderboard_section(board)])
+        return
+    opened = open_runs(runs, rules) if runs else []
+    scores = {run.name: run.score.to_dict() for run in opened}
+    sections = [*[people.nest_section(opened)] * bool(opened), people.published_section()]
+    printing.show(
+        json, {"runs": scores, "published": list(map(asdict, published.SCORES))}, sections
+    )
 
 
 @commands.command()
 def report(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    runs: Runs,
     out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
     note: Annotated[str, Option(help="Text for the top of the page.")] = "",
+    audit: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Include an audit's controls.")
+    ] = None,
+    ratings: Annotated[
+        Path | None, Option(metavar="FILE", help="[default: the data's human_ratings.csv]")
+    ] = None,
+    with_media: Annotated[
+        bool, Option("--with-media", help="Include frames, clips and transcripts.")
+    ] = False,
+    media_limit: Annotated[int, Option(min=1, metavar="N", help="Clips to include.")] = 200,
+    export: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write tables, charts and predictions.")
+    ] = None,
 ) -> None:
-    """Write one HTML file with the scores of one or more runs."""
-    print(thinslice.write_report(runs, out, note=note))
+    """Write one HTML file, which works offline, on one or more runs."""
+    page = thinslice.write_report(
+        runs,
+        out,
+        note=note,
+        audits=audit or [],
+        ratings=ratings,
+        with_media=with_media,
+        media_limit=media_limit,
+        export=export,
+    )
+    print(page)
+
+
+def _mapping(pairs: list[str] | None) -> dict[str, str]:
+    if bad := [pair for pair in pairs or () if "=" not in pair]:
+        raise InputError(f"--column is {bad[0]!r}; write it as OURS=THEIRS, like model=system.")
+    return dict(pair.split("=", 1) for pair in pairs or ())

@@ -42,9 +42,7 @@ def run(
     out: Annotated[
         Path | None, Option(metavar="RUN", help="The run folder. [default: under runs/]")
     ] = None,
-    inputs: Annotated[
-        str | None, Option(metavar="LIST", help="none, or any of video, audio, transcript.")
-    ] = None,
+    inputs: options.Inputs = None,
     arm: Annotated[
         str | None, Option(help="FriendBench's text, audio or video arm, in place of --inputs.")
     ] = None,
@@ -55,7 +53,7 @@ def run(
     transcriber: Annotated[
         str | None, Option(metavar="SPEC", help="Take transcripts from this Whisper model.")
     ] = None,
-    protocol: Annotated[str, Option(metavar="fast|paper", help="Wording and decoding.")] = "fast",
+    protocol: options.Protocol = "fast",
     template: Annotated[Path | None, Option(metavar="FILE", help="Your own wording.")] = None,
     max_tokens: Annotated[int | None, Option(help="The longest reply to generate.")] = None,
     seed: Annotated[int, Option(help="For sampled replies and baseline:random.")] = 0,
@@ -65,7 +63,7 @@ def run(
     corpus: Annotated[
         list[str] | None, Option("--corpus", "--dataset", help="Only these source corpora.")
     ] = None,
-    limit: Annotated[int | None, Option(metavar="N", help="Only the first N questions.")] = None,
+    limit: options.Limit = None,
     allow_upload: AllowUpload = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show a prompt, the requests, tokens and cost, and stop.")
@@ -102,7 +100,7 @@ def run(
         raise InputError("Give both --price-input and --price-output.")
     if dry_run:
         from thinslice.cli import printing
-        from thinslice.report.estimate_tables import estimate_section
+        from thinslice.views.estimate import estimate_section
 
         prices = None
         if price_input is not None and price_output is not None:
@@ -135,9 +133,9 @@ def judge(
 ) -> None:
     """Score a run's open answers with a model. The same command again resumes."""
     from thinslice.cli import printing
-    from thinslice.report.layout import Section
-    from thinslice.report.score_tables import open_blocks
     from thinslice.store.verdicts import METRICS
+    from thinslice.views.layout import Section
+    from thinslice.views.score import open_blocks
 
     metrics = options.listed(metric) or METRICS
     with resumable():
@@ -149,3 +147,43 @@ def judge(
         heading = f"{len(judged.failures):,} verdicts failed. The same command asks only those."
         log.warning(bulleted(heading, judged.failures))
         raise Exit(1)
+
+
+@commands.command()
+@with_model_options
+def audit(
+    load_model: Loader,
+    bench: options.Bench,
+    data: options.Data = None,
+    model: Annotated[str | None, Spec] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For the controls' runs. [default: under runs/]")
+    ] = None,
+    inputs: options.Inputs = None,
+    frames: options.Frames = None,
+    max_size: options.MaxSize = None,
+    protocol: options.Protocol = "fast",
+    split: options.Split = None,
+    limit: options.Limit = None,
+    allow_upload: AllowUpload = False,
+    json: options.Json = False,
+) -> None:
+    """Look for ways to score without watching. With a model, also run controls."""
+    from thinslice.cli import printing
+    from thinslice.views.audit import controls_section, shortcuts_section
+
+    benchmark = thinslice.load_benchmark(bench, data, split=split).select(limit)
+    settings = thinslice.Settings(
+        inputs=inputs,
+        frames=frames,
+        max_size=max_size,
+        protocol=protocol,
+        allow_upload=allow_upload,
+    )
+    with resumable():
+        found = thinslice.audit(benchmark, load_model(model) if model else None, out, settings)
+    sections = [shortcuts_section(found), *[controls_section(found)] * bool(model)]
+    printing.show(json, found.to_dict(), sections)
+    if found.folder:
+        log.info(f"To include this in a report: --audit {shlex.quote(found.folder)}")
+    raise Exit(0 if found.complete else 1)

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -40,6 +41,11 @@ def write_text(path: Path, text: str) -> None:
         file.write(text)
         file.flush()
         os.fsync(file.fileno())
+
+
+def short_name(name: str) -> str:
+    """The last part of a model's or run's name, fit for a file name."""
+    return re.sub(r"[^\w.-]+", "_", re.split(r"[/\\:]", name)[-1]).lstrip(".")[:60]
 
 
 def digest(*values: object) -> str:

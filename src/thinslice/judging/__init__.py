@@ -12,7 +12,7 @@ from thinslice.core.records import Model
 from thinslice.core.threads import for_each
 from thinslice.judging import rubrics, verdicts
 from thinslice.judging.rubrics import Case
-from thinslice.models import as_backend, load_model
+from thinslice.models import resolve_model
 from thinslice.scoring.trials import Trial, run_trials
 from thinslice.store import open_run
 from thinslice.store.verdicts import METRICS, open_judge
@@ -47,7 +47,7 @@ def judge(
     cases = [_case(trial) for trial in run_trials(stored) if trial.description]
     if not cases:
         raise InputError(f"{stored.folder} has no open answers to judge.")
-    backend = load_model(model) if isinstance(model, str) else as_backend(model)
+    backend = resolve_model(model)
     if (
         backend.destination
         and {"audio", "transcript"} & set(stored.spec.inputs)

@@ -36,15 +36,24 @@ Description: "Green rolls a car to Grey, who laughs and claps."
 
 Now split this one.
 Description: {reference}"""
+# Without the two examples, small judges say No to nearly everything.
 STATED = """\
-Decide whether a description states a claim, with the right people and details. Other wording is \
-fine, and so is anything extra.
+Check one statement against a text. Say Yes if the text says it, in any words. Say No if the text \
+leaves it out or has other people or details.
 
+Text: "Grey laughs as Pink spins a top."
+Statement: "Pink makes the top spin."
+Answer: Yes
+
+Text: "Grey laughs as Pink spins a top."
+Statement: "Grey claps."
+Answer: No
+
+Now check this one.
 {context}
-Description: {candidate}
-Claim: {claim}
-
-Does the description state this claim? Reply Yes or No."""
+Text: {candidate}
+Statement: {claim}
+Reply Yes or No."""
 
 SCORES = {digit: Option(digit, digit) for digit in "0123"}
 YES_NO = {word: Option(word, word, (word.lower(),)) for word in ("Yes", "No")}

@@ -1,7 +1,9 @@
 """From a clip's files to what a respondent is shown."""
 
+import random
 import tempfile
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from thinslice.core.errors import MediaError
@@ -69,7 +71,16 @@ def _as_file(clip: Clip, sampling: Sampling, sound: Samples | None) -> Video:
 
 def read_frames(clip: Clip, sampling: Sampling) -> Frames:
     timeline = read_timeline(clip.video)
-    return sample_frames(timeline, clip_range(timeline, clip.span, sampling.clock), sampling)
+    frames = sample_frames(timeline, clip_range(timeline, clip.span, sampling.clock), sampling)
+    if sampling.shuffle_seed is None:
+        return frames
+    order = list(range(len(frames.indices)))
+    rng = random.Random(f"{sampling.shuffle_seed} {clip.id}")
+    while len(order) > 1 and order == sorted(order):
+        rng.shuffle(order)
+    return replace(
+        frames, pixels=frames.pixels[order], indices=tuple(frames.indices[i] for i in order)
+    )
 
 
 def verify_video(path: Path, frames: range | None = None) -> None:

@@ -25,6 +25,7 @@ class Sampling:
     max_size: int | None = None
     """The longest side in pixels. Smaller pictures are left as they are."""
     clock: Clock = "card"
+    shuffle_seed: int | None = None
     as_file: bool = False
     """Give the whole clip as a video file, with the rate at which to look at it."""
 
@@ -42,6 +43,8 @@ class Sampling:
             )
         if self.clock not in ("card", "paper"):
             raise InputError(f"--clock is {self.clock!r}; it must be card or paper.")
+        if self.as_file and self.shuffle_seed is not None:
+            raise InputError("This model takes a video file, so its frames cannot be shuffled.")
         if self.frames is None and self.fps is None:
             object.__setattr__(self, "frames", DEFAULT_FRAMES)
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from thinslice.core.errors import InputError, require_extra
+from thinslice.core.records import Model
 from thinslice.models.backend import Backend, as_backend
 from thinslice.models.baseline import RandomModel
 from thinslice.models.options import ModelOptions
 
-__all__ = ["Backend", "ModelOptions", "as_backend", "load_model"]
+__all__ = ["Backend", "ModelOptions", "load_model", "resolve_model"]
 
 
 def _local(name: str, options: ModelOptions) -> Backend:
@@ -65,3 +66,7 @@ def load_model(spec: str = "hf:default", **options: Any) -> Backend:
     if options.get("base_url") and kind in ("hf", "baseline"):
         raise InputError(f"--base-url is for a served model. Use --model openai:{name}")
     return _BACKENDS[kind](name, ModelOptions(**options))
+
+
+def resolve_model(model: Model | str) -> Backend:
+    return load_model(model) if isinstance(model, str) else as_backend(model)

@@ -1,27 +1,61 @@
 """One self-contained HTML page."""
 
+import base64
+import hashlib
 from collections.abc import Sequence
-from os import PathLike
+from importlib import resources
 from pathlib import Path
 
 import jinja2
 
+from thinslice.auditing import read_audit
+from thinslice.core import VERSION
+from thinslice.core.console import log
+from thinslice.core.errors import InputError
 from thinslice.core.files import write_text
-from thinslice.report.score_tables import score_section
-from thinslice.scoring import score
+from thinslice.report.browser import browser_data
+from thinslice.report.contents import chapters
+from thinslice.report.exports import export as export_files
+from thinslice.scoring.runs import RunPath, open_runs
 
 
 def write_report(
-    runs: Sequence[str | PathLike[str]], out: str | PathLike[str], *, note: str = ""
+    runs: Sequence[RunPath],
+    out: RunPath,
+    *,
+    note: str = "",
+    audits: Sequence[RunPath] = (),
+    ratings: RunPath | None = None,
+    with_media: bool = False,
+    media_limit: int = 200,
+    export: RunPath | None = None,
 ) -> Path:
-    """Write the runs' scores to `out`, with `note` at the top."""
+    """Frames, clips and transcripts appear only `with_media`. `export` is a folder."""
+    out = Path(out)
+    if out.suffix.casefold() not in (".html", ".htm") or out.is_dir():
+        raise InputError(f"--out is {out}; give a file that ends in .html.")
+    opened = open_runs(runs)
+    contents = chapters(opened, [read_audit(a) for a in audits], Path(ratings) if ratings else None)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("thinslice.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
     )
-    sections = [score_section(score(run)) for run in runs]
-    write_text(
-        Path(out), templates.get_template("report.html").render(sections=sections, note=note)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    script = (resources.files("thinslice.report") / "templates" / "browser.js").read_text("utf-8")
+    page = templates.get_template("report.html").render(
+        chapters=contents,
+        note=note,
+        with_media=with_media,
+        version=VERSION,
+        data=browser_data(opened, media_limit * with_media),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return Path(out)
+    write_text(out, page)
+    if with_media:
+        log.warning(f"{out} shows participants. Share it only as you may share the recordings.")
+    if export is not None:
+        export_files(contents, opened, Path(export))
+    return out

@@ -11,16 +11,12 @@ from thinslice.core.console import progress
 from thinslice.core.errors import AccessError, StoppedError
 from thinslice.core.records import Model, Status
 from thinslice.core.threads import for_each
-from thinslice.media.clips import media_files
 from thinslice.media.worker import MediaWorkers
-from thinslice.models import as_backend, load_model
 from thinslice.runner.asking import Recorder, read_ahead
 from thinslice.runner.consent import require_consent
 from thinslice.runner.job import Job
-from thinslice.runner.planning import Task, make_plan
-from thinslice.runner.settings import Condition, Settings, default_folder
+from thinslice.runner.settings import Settings
 from thinslice.store import RunWriter
-from thinslice.transcripts import Transcripts, transcripts_for
 
 __all__ = [
     "Condition",

@@ -9,7 +9,7 @@ from thinslice.benchmarks import Benchmark
 from thinslice.core.records import Model
 from thinslice.media.clips import media_files
 from thinslice.media.worker import MediaWorkers
-from thinslice.models import Backend, as_backend, load_model
+from thinslice.models import Backend, resolve_model
 from thinslice.runner.planning import Plan, Task, make_plan
 from thinslice.runner.settings import Condition, Settings, default_folder
 from thinslice.store import RunSpec, StoredRun
@@ -34,7 +34,7 @@ class Job:
         out: str | PathLike[str] | None,
         settings: Settings,
     ) -> Self:
-        backend = load_model(model) if isinstance(model, str) else as_backend(model)
+        backend = resolve_model(model)
         condition = Condition.of(benchmark, settings, backend)
         backend.check_inputs(condition.inputs, condition.sampling.frames)
         transcripts = Transcripts()

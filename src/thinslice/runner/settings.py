@@ -1,6 +1,5 @@
 """What a user chooses for a run, and the specification that it comes to."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -10,7 +9,7 @@ from typing import Self
 from thinslice.benchmarks import Benchmark
 from thinslice.core import VERSION
 from thinslice.core.errors import InputError
-from thinslice.core.files import file_digest
+from thinslice.core.files import file_digest, short_name
 from thinslice.core.records import INPUTS
 from thinslice.media.sampling import Clock, Sampling
 from thinslice.models import Backend
@@ -31,6 +30,8 @@ class Settings:
     fps: float | None = None
     max_size: int | None = None
     clock: Clock | None = None
+    shuffle_frames: bool = False
+    """A control: the pictures out of order, under the same times."""
     transcriber: str | None = None
     """A Whisper model's SPEC, in place of the transcripts that the data already has."""
     protocol: str = "fast"
@@ -68,6 +69,7 @@ class Condition:
             fps=file_fps if settings.frames is None and settings.fps is None else settings.fps,
             max_size=protocol.max_size if settings.max_size is None else settings.max_size,
             clock=settings.clock or protocol.clock,
+            shuffle_seed=settings.seed if settings.shuffle_frames else None,
             as_file=file_fps is not None,
         )
         return cls(inputs, sampling, protocol)
@@ -88,6 +90,7 @@ class Condition:
             fps=self.sampling.fps if sees else None,
             max_size=self.sampling.max_size if sees else None,
             clock=self.sampling.clock if self.inputs else None,
+            shuffled_frames=sees and self.sampling.shuffle_seed is not None,
             transcriber=str(transcripts.transcriber) if transcripts.transcriber else None,
             protocol=self.protocol.name,
             template=self.protocol.template,
@@ -112,6 +115,6 @@ def parse_inputs(inputs: str | Sequence[str]) -> tuple[str, ...]:
 
 def default_folder(spec: RunSpec) -> Path:
     sampling = (spec.frames and f"{spec.frames}frames") or (spec.fps and f"{spec.fps:g}fps")
-    model = re.split(r"[/\\:]", spec.model)[-1]
+    model = short_name(spec.model)
     parts = (spec.benchmark, spec.split, model, *(spec.inputs or ["none"]), sampling, spec.protocol)
-    return Path("runs") / re.sub(r"[^\w.-]+", "_", "-".join(str(part) for part in parts if part))
+    return Path("runs") / "-".join(short_name(str(part)) for part in parts if part)

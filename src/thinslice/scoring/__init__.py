@@ -3,22 +3,17 @@
 from os import PathLike
 from pathlib import Path
 
-from thinslice.benchmarks import Benchmark, rules_of
+from thinslice.benchmarks import Benchmark
 from thinslice.scoring.predictions import prediction_trials
+from thinslice.scoring.runs import ScoredRun
 from thinslice.scoring.summary import Score, summarise
-from thinslice.scoring.trials import run_trials
-from thinslice.store import open_run
-from thinslice.store.verdicts import read_judges
 
 __all__ = ["Score", "score", "score_predictions"]
 
 
 def score(run: str | PathLike[str], *, data: str | PathLike[str] | None = None) -> Score:
     """Score a run folder. `data` names a data folder whose answer key is to count."""
-    stored = open_run(run)
-    rules = rules_of(stored.spec.benchmark)
-    trials, judges = run_trials(stored, data), read_judges(stored.folder)
-    return summarise(trials, rules, stored.spec.model, stored.spec, stored.unavailable, judges)
+    return ScoredRun(run, data).score
 
 
 def score_predictions(

@@ -51,6 +51,10 @@ def rouge_l(reference: str, candidate: str) -> float:
     return Indel.normalized_similarity(first, second) if first and second else 0.0
 
 
+def overlap_of(trial: Trial) -> float:
+    return rouge_l(str(trial.question.reference), trial.description)
+
+
 def verdict_of(trial: Trial, judge: StoredJudge, metric: str) -> Mapping[str, Any]:
     """Empty if not judged yet. A refusal or an empty answer scores 0, as a wrong choice does."""
     return (
@@ -69,7 +73,7 @@ def score_open(trials: Sequence[Trial], judges: Sequence[StoredJudge]) -> OpenSc
         for judge in judges
     ]
     first = scores[0] if scores else None
-    overlap = _mean([(t, rouge_l(str(t.question.reference), t.description)) for t in trials], 1)
+    overlap = _mean([(t, overlap_of(t)) for t in trials], 1)
     return OpenScore(
         questions=len(trials),
         answered=sum(bool(trial.description) for trial in trials),

@@ -1,5 +1,6 @@
 """Trials from a user's table of ids and predictions."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from thinslice.benchmarks import Benchmark
@@ -12,7 +13,7 @@ from thinslice.tables import Row, read_table
 def prediction_trials(benchmark: Benchmark, path: Path, *, allow_missing: bool) -> list[Trial]:
     id_column = benchmark.rules.id_column
     table = read_table(path, [id_column, "prediction"])
-    questions = QuestionFinder(benchmark)
+    questions = QuestionFinder(benchmark.questions, id_column, benchmark.table)
     answers, rows, faults = {}, dict[str, int](), []
     for row in table.rows:
         try:
@@ -43,10 +44,10 @@ def prediction_trials(benchmark: Benchmark, path: Path, *, allow_missing: bool) 
 class QuestionFinder:
     """Finds the question that a row names, in any letter case."""
 
-    def __init__(self, benchmark: Benchmark) -> None:
-        self._column, self._table = benchmark.rules.id_column, benchmark.table
-        self._by_id = {question.id.casefold(): question for question in benchmark.questions}
-        self._by_id |= {question.id: question for question in benchmark.questions}
+    def __init__(self, questions: Sequence[Question], column: str, table: Path) -> None:
+        self._column, self._table = column, table
+        self._by_id = {question.id.casefold(): question for question in questions}
+        self._by_id |= {question.id: question for question in questions}
 
     def named_in(self, row: Row) -> Question:
         name = row[self._column]

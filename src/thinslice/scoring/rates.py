@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thinslice.benchmarks import Rules
 from thinslice.scoring.trials import Trial
@@ -19,8 +20,10 @@ class Rate:
     answered: int
     correct: int
     coverage: float | None
+    coverage_interval: Interval | None
     accuracy: float | None
     interval: Interval | None
+    chance: float | None
 
 
 class Tally:
@@ -31,6 +34,7 @@ class Tally:
         self.correct = np.array([trial.is_correct for trial in trials], dtype=bool)
         self.answered = np.array([trial.choice is not None for trial in trials], dtype=bool)
         self.counted = self.answered | rules.declined_is_wrong
+        self.chance = np.array([1 / len(trial.question.wording.options) for trial in trials])
         self.sources = codes([trial.source for trial in trials])
 
     def rate(self, among: Codes | None = None) -> Rate:
@@ -43,9 +47,14 @@ class Tally:
             correct=int(correct.sum()),
             coverage=answered / len(among) if len(among) else None,
             accuracy=float(correct.mean()) if len(counted) else None,
-            interval=(
-                rate_interval(jackknife(correct, self.sources[counted])) if len(counted) else None
-            ),
+            interval=self._interval(self.correct, counted),
+            coverage_interval=self._interval(self.answered, among),
+            chance=float(self.chance[among].mean()) if len(among) else None,
+        )
+
+    def _interval(self, outcomes: NDArray[np.bool_], among: Codes) -> Interval | None:
+        return (
+            rate_interval(jackknife(outcomes[among], self.sources[among])) if len(among) else None
         )
 
     def groups(self, tag: str) -> dict[str, Codes]:
@@ -63,6 +72,12 @@ class Tally:
         cells, weights = macro_weights([self.trials[i] for i in among], self.rules.macro_levels)
         sample = jackknife(self.correct[among], self.sources[among], cells, weights)
         return sample.mean, rate_interval(sample)
+
+    def macro_chance(self) -> float | None:
+        if self.rules.macro_levels is None or not self.trials:
+            return None
+        cells, weights = macro_weights(self.trials, self.rules.macro_levels)
+        return float(np.bincount(cells, self.chance) / np.bincount(cells) @ weights)
 
 
 def macro_weights(trials: Sequence[Trial], levels: tuple[str, str]) -> tuple[Codes, Floats]:

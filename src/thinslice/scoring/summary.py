@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from thinslice.benchmarks import Rules
+from thinslice.scoring.confidence import Calibration, calibration
 from thinslice.scoring.open_answers import OpenScore, score_open
 from thinslice.scoring.rates import Rate, Tally
 from thinslice.scoring.trials import Trial
-from thinslice.stats.detection import sensitivity_and_bias
+from thinslice.stats.detection import Detection, detection
 from thinslice.stats.intervals import Interval
+from thinslice.stats.paired import detectable_difference
 from thinslice.store import RunSpec
 from thinslice.store.verdicts import StoredJudge
 
@@ -41,9 +43,15 @@ class Score(Rate):
     statuses: Mapping[str, int]
     macro_accuracy: float | None
     macro_interval: Interval | None
+    macro_chance: float | None
     macro_by_group: Mapping[str, GroupMean]
     d_prime: float | None
+    d_prime_interval: Interval | None
     criterion: float | None
+    criterion_interval: Interval | None
+    calibration: Calibration | None
+    detectable_difference: float | None
+    """In the headline score, between two runs like this one with unrelated errors."""
     by: Mapping[str, Mapping[str, Rate]]
     open: OpenScore
     tokens: Mapping[str, int]
@@ -74,9 +82,10 @@ def summarise(
     macro_accuracy, macro_interval = tally.macro()
     groups = tally.groups(rules.macro_levels[0]) if rules.macro_levels else {}
     group_means = {name: tally.macro(members) for name, members in groups.items()}
-    d_prime, criterion = _detection(tally.trials, rules.signal) or (None, None)
+    overall = tally.rate()
+    headline = macro_interval or overall.interval
     return Score(
-        **asdict(tally.rate()),
+        **asdict(overall),
         benchmark=rules.name,
         model=model,
         protocol=spec.protocol if spec else None,
@@ -87,9 +96,13 @@ def summarise(
         statuses=dict(Counter(t.answer.status.value for t in tally.trials if t.answer)),
         macro_accuracy=macro_accuracy,
         macro_interval=macro_interval,
+        macro_chance=tally.macro_chance(),
         macro_by_group={k: GroupMean(accuracy=a, interval=i) for k, (a, i) in group_means.items()},
-        d_prime=d_prime,
-        criterion=criterion,
+        **asdict(trial_detection(tally.trials, rules.signal)),
+        calibration=calibration(tally.trials, rules.signal),
+        detectable_difference=min(1.0, detectable_difference(headline, of_two_such=True))
+        if headline
+        else None,
         by={
             tag: {value: tally.rate(members) for value, members in tally.groups(tag).items()}
             for tag in rules.breakdowns
@@ -102,11 +115,11 @@ def summarise(
     )
 
 
-def _detection(trials: Sequence[Trial], signal: str | None) -> tuple[float, float] | None:
+def trial_detection(trials: Sequence[Trial], signal: str | None) -> Detection:
     if signal is None:
-        return None
+        return Detection()
     seen = Counter((t.question.reference == signal, t.choice == signal) for t in trials if t.choice)
     hits, false_alarms = seen[True, True], seen[False, True]
-    return sensitivity_and_bias(
+    return detection(
         hits, hits + seen[True, False], false_alarms, false_alarms + seen[False, False]
     )

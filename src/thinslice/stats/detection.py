@@ -1,20 +1,42 @@
 """Signal detection: telling two classes apart, and leaning to one of them."""
 
+import math
+from dataclasses import dataclass
 from statistics import NormalDist
 
+from thinslice.stats.intervals import Interval, Z
 
-def sensitivity_and_bias(
-    hits: float, signals: float, false_alarms: float, noises: float
-) -> tuple[float, float] | None:
-    """d′ and the criterion c. A positive c leans to "no signal".
+NORMAL = NormalDist()
 
-    A rate of 0 or 1 is moved half a trial inward; other rates are left as they are.
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Detection:
+    d_prime: float | None = None
+    d_prime_interval: Interval | None = None
+    criterion: float | None = None
+    """Positive leans to "no signal"."""
+    criterion_interval: Interval | None = None
+
+
+def detection(hits: float, signals: float, false_alarms: float, noises: float) -> Detection:
+    """A rate of 0 or 1 is moved half a trial inward; other rates are left as they are.
+
+    The intervals are by the delta method, for independent trials.
     """
     if not signals or not noises:
-        return None
-    z_hit, z_false = _z(hits, signals), _z(false_alarms, noises)
-    return z_hit - z_false, -(z_hit + z_false) / 2 + 0.0
+        return Detection()
+    (z_hit, hit_variance), (z_false, false_variance) = _z(hits, signals), _z(false_alarms, noises)
+    d_prime, criterion = z_hit - z_false, -(z_hit + z_false) / 2 + 0.0
+    half = Z * math.sqrt(hit_variance + false_variance)
+    return Detection(
+        d_prime=d_prime,
+        d_prime_interval=(d_prime - half, d_prime + half),
+        criterion=criterion,
+        criterion_interval=(criterion - half / 2, criterion + half / 2),
+    )
 
 
-def _z(count: float, trials: float) -> float:
-    return NormalDist().inv_cdf(min(max(count, 0.5), trials - 0.5) / trials)
+def _z(count: float, trials: float) -> tuple[float, float]:
+    rate = min(max(count, 0.5), trials - 0.5) / trials
+    z = NORMAL.inv_cdf(rate)
+    return z, rate * (1 - rate) / trials / NORMAL.pdf(z) ** 2

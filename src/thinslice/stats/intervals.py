@@ -33,6 +33,16 @@ class Resampled:
     def t(self) -> float:
         return float(stdtrit(self.degrees_of_freedom, 0.975))
 
+    @property
+    def small_sample_factor(self) -> float:
+        """Shrinks an effective size, so that a normal interval at it is as wide as Student's."""
+        return (Z / self.t) ** 2
+
+    @property
+    def is_degenerate(self) -> bool:
+        """With few clusters, or all alike, resampling says nothing."""
+        return self.clusters < MIN_CLUSTERS or self.variance < 1e-15
+
 
 def codes(labels: Sequence[Hashable]) -> Codes:
     """Labels as 0, 1, 2 ... in order of appearance."""
@@ -75,6 +85,31 @@ def jackknife(
     )
 
 
+def crossed(values: ArrayLike, weights: Floats, first: Codes, second: Codes) -> Resampled:
+    """A weighted mean under two crossed clusterings, such as raters and clips.
+
+    Each is left out in turn. Their variances add, less that of their meetings, which both hold
+    (Cameron, Gelbach and Miller, 2011).
+    """
+    values = np.asarray(values, dtype=np.float64)
+    mean, weights = float(np.average(values, weights=weights)), weights / weights.sum()
+
+    def spread(clusters: Codes) -> tuple[float, int, float]:
+        clusters = np.unique(clusters, return_inverse=True)[1]
+        shares = np.bincount(clusters, weights)
+        moves = np.bincount(clusters, weights * (values - mean)) / np.maximum(1 - shares, 1e-12)
+        return (len(shares) - 1) * float(moves.var()), len(shares), 1 / float((shares**2).sum()) - 1
+
+    one, other, both = map(spread, (first, second, first * (second.max() + 1) + second))
+    return Resampled(
+        mean=mean,
+        variance=max(one[0], other[0], one[0] + other[0] - both[0]),
+        clusters=min(one[1], other[1]),
+        degrees_of_freedom=max(1.0, min(one[2], other[2])),
+        independent_size=1 / float((weights**2).sum()),
+    )
+
+
 def rate_interval(sample: Resampled) -> Interval:
     """Wilson's interval at the effective sample size, after Korn and Graubard.
 
@@ -84,15 +119,15 @@ def rate_interval(sample: Resampled) -> Interval:
     rate = min(1.0, max(0.0, sample.mean))
     if math.isclose(sample.clusters, sample.independent_size):
         return wilson(rate, sample.clusters)
-    if sample.clusters < MIN_CLUSTERS or sample.variance < 1e-15:
+    if sample.is_degenerate:
         return wilson(rate, min(sample.clusters, sample.independent_size))
-    effective = rate * (1 - rate) / sample.variance * (Z / sample.t) ** 2
+    effective = rate * (1 - rate) / sample.variance * sample.small_sample_factor
     return wilson(rate, min(effective, sample.independent_size))
 
 
 def mean_interval(sample: Resampled, lowest: float, highest: float) -> Interval | None:
     """Student's interval for a bounded mean; `None` where resampling says nothing."""
-    if sample.clusters < MIN_CLUSTERS or sample.variance < 1e-15:
+    if sample.is_degenerate:
         return None
     half = sample.t * math.sqrt(sample.variance)
     return max(lowest, sample.mean - half), min(highest, sample.mean + half)

@@ -31,6 +31,7 @@ class RunSpec:
     fps: float | None
     max_size: int | None
     clock: str | None
+    shuffled_frames: bool = False
     transcriber: str | None = None
     protocol: str
     template: str

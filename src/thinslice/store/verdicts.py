@@ -2,14 +2,13 @@
 
 import contextlib
 import json
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from thinslice.core.errors import InputError
-from thinslice.core.files import digest, write_text
+from thinslice.core.files import digest, short_name, write_text
 from thinslice.core.records import Question
 from thinslice.store.journal import Journal, read_journal, sole_writer
 
@@ -41,8 +40,7 @@ def read_judges(run: Path) -> list[StoredJudge]:
 @contextlib.contextmanager
 def open_judge(run: Path, spec: Mapping[str, Any]) -> Iterator[tuple[StoredJudge, Journal]]:
     """`spec` is everything that can change a verdict."""
-    model = re.sub(r"[^\w.-]+", "_", re.split(r"[/\\:]", spec["model"])[-1])[:60]
-    folder = run / FOLDER / f"{model}-{digest(spec)[:8]}"
+    folder = run / FOLDER / f"{short_name(spec['model'])}-{digest(spec)[:8]}"
     folder.mkdir(parents=True, exist_ok=True)
     with sole_writer(folder / ".lock", f"this judge's verdicts in {run}"):
         order = 1 + max((judge.spec["order"] for judge in read_judges(run)), default=0)

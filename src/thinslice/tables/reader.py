@@ -31,6 +31,14 @@ class Row:
         """A category, whatever its case and spacing: `Main activity` is `main_activity`."""
         return re.sub(r"[\s-]+", "_", self.nullable(column).casefold())
 
+    def decimal(self, column: str) -> float | None:
+        """With a point or a comma, and perhaps a % sign. Raises ValueError as `integer` does."""
+        if not (text := self.nullable(column).removesuffix("%").strip()):
+            return None
+        if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?", text):
+            raise ValueError(f"{column} is {self[column]!r}; it must be a number")
+        return float(text.replace(",", "."))
+
     def integer(self, column: str) -> int:
         """A whole number from 0 up. Raises ValueError with a message for the user."""
         text = self[column]
@@ -71,9 +79,9 @@ def read_table(
 ) -> Table:
     """Read the table whose header has the required columns, in any case or spacing.
 
-    A column's `aliases` are other names for it, used only where its own name is absent.
+    `aliases` gives, for a column, the names to look for in order, in place of its own.
     """
-    names = {name: [name, *(aliases or {}).get(name, ())] for name in (*required, *optional)}
+    names = {name: list((aliases or {}).get(name, [name])) for name in (*required, *optional)}
     attempts = [_find_header(reading, names, required) for reading in readings(path)]
     whole = [attempt for attempt in attempts if not attempt.missing]
     if not whole:
@@ -110,6 +118,8 @@ def _columns(cells: list[str], names: Mapping[str, list[str]]) -> list[str]:
     bare = [_bare(cell) for cell in cells]
     for name, spellings in names.items():
         spelling = next((_bare(each) for each in spellings if _bare(each) in bare), None)
+        # A column that has this name but was not chosen for it must not be read as it.
+        columns = ["" if column == name else column for column in columns]
         columns = [name if b == spelling else c for b, c in zip(bare, columns, strict=True)]
     return columns
 

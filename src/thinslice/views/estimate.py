@@ -1,7 +1,7 @@
 """A dry run, laid out."""
 
-from thinslice.report.layout import Section, Table
 from thinslice.runner.estimate import Estimate, Prices
+from thinslice.views.layout import Section, Table
 
 
 def estimate_section(estimate: Estimate, prices: Prices | None) -> Section:

@@ -34,3 +34,15 @@ def number(value: float | None, decimals: int = 2) -> str:
 
 def number_range(interval: tuple[float, float] | None) -> str:
     return UNDEFINED if interval is None else f"{number(interval[0])} to {number(interval[1])}"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+z.1f}"
+
+
+def points_range(interval: tuple[float, float]) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"

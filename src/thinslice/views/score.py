@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from thinslice.benchmarks import Rules, rules_of
 from thinslice.core.errors import MAX_LISTED, abridged, bulleted
-from thinslice.report.layout import Section, Table, number, number_range, percent, percent_range
 from thinslice.scoring import Score
 from thinslice.scoring.open_answers import OpenScore
 from thinslice.scoring.rates import Rate
 from thinslice.stats.intervals import MIN_CLUSTERS
+from thinslice.views.layout import Section, Table, number, number_range, percent, percent_range
 
 
 def score_section(score: Score) -> Section:
@@ -55,11 +55,27 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
         )
     declined = ", ".join(f"{n:,} {s}" for s, n in score.statuses.items() if s != "answered")
     rule = "count as wrong" if rules.declined_is_wrong else "are left out of accuracy"
-    yield f"Coverage: {percent(score.coverage)}." + (f" {declined} {rule}." if declined else "")
+    yield f"Coverage: {percent(score.coverage)} ({percent_range(score.coverage_interval)})." + (
+        f" {declined} {rule}." if declined else ""
+    )
     if rules.signal:
         yield (
-            f"d′ {number(score.d_prime)}, criterion {number(score.criterion)} (positive leans "
-            f'away from "{rules.signal}"). Accuracy by relationship is each class\'s recall.'
+            f"d′ {number(score.d_prime)} ({number_range(score.d_prime_interval)}), criterion "
+            f"{number(score.criterion)} ({number_range(score.criterion_interval)}); positive leans "
+            f'away from "{rules.signal}". Rates of 0 or 1 are moved half a trial inward. '
+            "Accuracy by relationship is each class's recall."
+        )
+    if fit := score.calibration:
+        of = f'"{rules.signal}"' if rules.signal else "confidence against being right"
+        yield (
+            f"From probabilities: AUC {number(fit.auc)} ({number_range(fit.auc_interval)}) "
+            f"for {of}; Brier score {number(fit.brier, 3)}; "
+            f"calibration error {percent(fit.error)}."
+        )
+    if score.detectable_difference is not None:
+        yield (
+            "Smallest difference from another such run that this set can detect: about "
+            f"{100 * score.detectable_difference:.1f} points."
         )
     if 0 < score.sources < MIN_CLUSTERS:
         yield f"Too few {rules.source_name} ({score.sources}) to resample, so intervals are wide."

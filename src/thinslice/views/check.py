@@ -3,7 +3,7 @@
 from thinslice.benchmarks import rules_of
 from thinslice.core.errors import abridged, bulleted
 from thinslice.prepare.check import MAX_CLOCK_GAP_SECONDS, Checked
-from thinslice.report.layout import Section, Table
+from thinslice.views.layout import Section, Table
 
 HEADINGS = {
     "schema": "Rows to correct",

@@ -1,0 +1,117 @@
+"""What goes into a report, in order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from thinslice.auditing import Audit, audit_questions
+from thinslice.benchmarks import Benchmark, load_benchmark
+from thinslice.core.errors import InputError
+from thinslice.people.crowd import RatingsScore, summarise_ratings
+from thinslice.people.leaderboard import build_leaderboard
+from thinslice.people.ratings import read_ratings
+from thinslice.report import charts
+from thinslice.report.charts import Chart
+from thinslice.scoring.comparison import compare_pairs
+from thinslice.scoring.runs import ScoredRun
+from thinslice.tables import find_table
+from thinslice.views import people
+from thinslice.views.audit import controls_section, shortcuts_section
+from thinslice.views.checklist import checklist_section
+from thinslice.views.comparison import measure_row, measures_table, spec_differences
+from thinslice.views.layout import Section, Table
+from thinslice.views.score import score_section
+
+
+@dataclass(frozen=True, slots=True)
+class Folded:
+    """Sections that the page shows on request."""
+
+    title: str
+    sections: Sequence[Section]
+
+
+Item = Section | Chart | Folded
+
+
+@dataclass(frozen=True, slots=True)
+class Chapter:
+    title: str
+    items: Sequence[Item]
+
+
+def benchmark_of(run: ScoredRun) -> Benchmark | None:
+    """`None` where the data folder has gone or cannot be read. A report does not need it."""
+    try:
+        return load_benchmark(run.rules.name, run.stored.data_folder, split=run.spec.split)
+    except InputError:
+        return None
+
+
+def chapters(
+    runs: Sequence[ScoredRun], audits: Sequence[Audit], ratings: Path | None
+) -> list[Chapter]:
+    groups: dict[str, list[ScoredRun]] = {}
+    for run in people.ranked(runs):
+        groups.setdefault(run.rules.title, []).append(run)
+    if ratings and len(groups) > 1:
+        raise InputError("--ratings is for one benchmark's runs. Report on each benchmark apart.")
+    found = [
+        Chapter(title, list(_results(groups[title], ratings)))
+        for title in dict.fromkeys(run.rules.title for run in runs)
+    ]
+    # One audit for each set of questions, from the run that has the most of them.
+    sets = {run.spec.data_hash: run for run in sorted(runs, key=lambda run: len(run.trials))}
+    free = (audit_questions(run.trials, run.rules) for run in sets.values())
+    audit_items = [
+        *(controls_section(audit) for audit in audits if audit.controls),
+        *(shortcuts_section(audit) for audit in free if audit.shortcuts),
+    ]
+    details = [Folded(run.name, [score_section(run.score), checklist_section(run)]) for run in runs]
+    return [*found, *[Chapter("Audit", audit_items)] * bool(audit_items), Chapter("Runs", details)]
+
+
+def _results(runs: Sequence[ScoredRun], ratings_path: Path | None) -> Iterator[Item]:
+    best, rules = runs[0], runs[0].rules
+    ratings_path = ratings_path or find_table(best.stored.data_folder / "ratings", "human_ratings")
+    benchmark = benchmark_of(best) if ratings_path or rules.signal else None
+    ratings = read_ratings(ratings_path, benchmark) if ratings_path else None
+    crowds: Mapping[str, RatingsScore]
+    if rules.signal:
+        board = build_leaderboard(rules, runs, benchmark, ratings)
+        crowds = board.people
+        yield charts.dyad_leaderboard(board.entries)
+        yield people.leaderboard_section(board)
+        yield charts.sensitivity_and_bias(board.entries)
+    else:
+        crowds = summarise_ratings(ratings) if ratings else {}
+        if best.score.questions:
+            yield charts.nest_leaderboard(runs)
+        yield people.nest_section(runs)
+        if best.score.questions:
+            yield charts.subtypes(runs, crowds.get("video") or next(iter(crowds.values()), None))
+        yield Folded("Published scores (v1), for context", [people.published_section()])
+    if len(runs) > 1:
+        yield _against_the_best(runs)
+    if crowds:
+        yield charts.crowd_sizes(rules.title, crowds)
+        sections = [people.ratings_section(modality, score) for modality, score in crowds.items()]
+        yield Folded("Human ratings in full", sections)
+
+
+def _against_the_best(runs: Sequence[ScoredRun]) -> Section:
+    comparisons = compare_pairs((runs[0], other) for other in runs[1:])
+    columns = measures_table([], "Measure", "Best run", "This run").columns
+    rows = [
+        [each.second * (place == 0), spec_differences(each) * (place == 0), *measure_row(measure)]
+        for each in comparisons
+        for place, measure in enumerate(each.measures)
+    ]
+    return Section(
+        f"Each run against {runs[0].name}",
+        [
+            Table(["Run", "Differs in", *columns], rows, 3),
+            "Paired on common questions. The best run was picked after the fact, which flatters "
+            "it; thinslice compare corrects across all pairs.",
+        ],
+    )

@@ -1,0 +1,85 @@
+"""A report's tables, charts and predictions as files of their own."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from thinslice.core.files import write_text
+from thinslice.report.charts import Chart
+from thinslice.report.contents import Chapter, Folded
+from thinslice.scoring.runs import ScoredRun
+from thinslice.views.layout import Section, Table
+
+PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?%?")
+LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
+    "*": "{*}", "–": "--", "′": "$'$", "α": r"$\alpha$", "\n": " ",
+}  # fmt: skip
+
+
+def export(chapters: Sequence[Chapter], runs: Sequence[ScoredRun], folder: Path) -> None:
+    used: set[str] = set()
+
+    def path(kind: str, title: str) -> Path:
+        stem = name = re.sub(r"[\W_]+", "-", title.casefold()).strip("-")[:60] or "untitled"
+        while f"{kind}/{name}" in used:
+            name = f"{stem}-{len(used)}"
+        used.add(f"{kind}/{name}")
+        return folder / kind / name
+
+    for item in _flattened(chapters):
+        if isinstance(item, Chart):
+            write_text(path("charts", item.title).with_suffix(".svg"), item.svg)
+            continue
+        for table in (block for block in item.blocks if isinstance(block, Table)):
+            stem = path("tables", f"{item.title} {table.columns[0]}")
+            # Excel reads UTF-8 only after a byte-order mark.
+            write_text(stem.with_suffix(".csv"), "\ufeff" + as_csv([table.columns, *table.rows]))
+            write_text(stem.with_suffix(".md"), as_markdown(table))
+            write_text(stem.with_suffix(".tex"), as_latex(table))
+    for run in runs:
+        trials = (trial for trial in run.trials if not trial.is_open and not trial.excluded_for)
+        rows = [
+            (run.rules.id_column, "prediction"),
+            *((t.question.id, t.choice or "") for t in trials),
+        ]
+        write_text(path("predictions", run.name).with_suffix(".csv"), as_csv(rows))
+
+
+def _flattened(chapters: Sequence[Chapter]) -> Iterator[Section | Chart]:
+    for chapter in chapters:
+        for item in chapter.items:
+            yield from item.sections if isinstance(item, Folded) else [item]
+
+
+def as_csv(rows: Iterable[Sequence[str]]) -> str:
+    """A cell that a spreadsheet would run as a formula gets an apostrophe, which marks text."""
+
+    def inert(cell: str) -> str:
+        is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+        return f"'{cell}" if is_formula and not PLAIN_NUMBER.fullmatch(cell) else cell
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(inert, row) for row in rows)
+    return text.getvalue()
+
+
+def as_markdown(table: Table) -> str:
+    def line(cells: Sequence[str]) -> str:
+        escaped = (re.sub(r"[\\`*_\[\]<>|&!~$]", r"\\\g<0>", " ".join(c.split())) for c in cells)
+        return f"| {' | '.join(escaped)} |\n"
+
+    rule = ("---" if i < table.text_columns else "--:" for i in range(len(table.columns)))
+    return "".join([line(table.columns), f"|{'|'.join(rule)}|\n", *map(line, table.rows)])
+
+
+def as_latex(table: Table) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return " & ".join(cell.translate(str.maketrans(LATEX)) for cell in cells) + r" \\"
+
+    columns = ("l" * table.text_columns).ljust(len(table.columns), "r")
+    head = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(table.columns), r"\hline"]
+    return "\n".join([*head, *map(line, table.rows), r"\hline", r"\end{tabular}", ""])

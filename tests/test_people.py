@@ -1,0 +1,160 @@
+import csv
+import json
+import random
+
+import pytest
+from support.sets import clean_set, dyad_folder, run_with_errors, write_csv
+
+import thinslice
+from thinslice import InputError
+from thinslice.stats.detection import detection
+
+OTHER = {"familiar": "stranger", "stranger": "familiar"}
+
+
+def rating(rater, question, is_right, **more):
+    response = question.reference if is_right else OTHER[question.reference]
+    return {
+        "rater_id": rater,
+        "sample_id": question.id,
+        "modality": "text",
+        "response": response,
+    } | more
+
+
+@pytest.fixture
+def benchmark(tmp_path):
+    return dyad_folder(tmp_path / "validation")
+
+
+def test_reference_values_on_real_yes_no_trials(real, tmp_path):
+    trials = list(csv.DictReader((real / "ratings" / "confcontr.csv").read_text().splitlines()))
+    label = {"1": "familiar", "0": "stranger"}
+    rows = [
+        {
+            "rater_id": t["subno"],
+            "sample_id": i,
+            "response": label[t["sayold"]],
+            "relationship": label[t["isold"]],
+        }
+        for i, t in enumerate(trials)
+    ]
+    score = thinslice.score_ratings(write_csv(tmp_path / "r.csv", rows))["all"]
+    found = score.rater_detection.d_prime, score.rater_detection.criterion, score.rater_accuracy
+    assert (score.raters, found) == (31, pytest.approx((1.08584, 0.13181, 0.69645), abs=1e-5))
+    one = thinslice.score_ratings(
+        write_csv(tmp_path / "53.csv", [r for r in rows if r["rater_id"] == "53"])
+    )
+    assert one["all"].rater_detection.d_prime == pytest.approx(0.39251, abs=1e-5)
+    assert detection(25, 47, 20, 53).criterion == pytest.approx(0.11617, abs=1e-5)
+
+
+def test_a_tie_is_worth_half_and_raters_count_equally(benchmark, tmp_path, command):
+    a, b, c = benchmark.questions[:3]
+    marks = [("R1", a, 1), ("R1", b, 1), ("R1", c, 0), ("R2", a, 0)]
+    path = write_csv(tmp_path / "r.csv", [rating(*mark) for mark in marks])
+    score = json.loads(command("ratings", path, "--data", benchmark.folder, "--json").stdout)[
+        "text"
+    ]
+    assert [score[key] for key in ("raters", "trials", "ties")] == [2, 4, 1]
+    assert (score["crowd_accuracy"], score["rater_accuracy"]) == pytest.approx(
+        (1.5 / 3, (2 / 3 + 0) / 2)
+    )
+
+
+def test_planted_relations_are_recovered(benchmark, command):
+    rng, rows = random.Random(0), []
+    for rater in range(90):
+        skill, cue = rng.uniform(0.45, 0.85), rng.choice(["TRUE", "FALSE"])
+        for question in benchmark.questions[rater % 3 :: 3]:
+            is_right = rng.random() < skill
+            about = {"tsis_total": round(skill * 49), "visual_gaze": cue, "correct": int(is_right)}
+            rows.append(
+                rating(
+                    f"R{rater}",
+                    question,
+                    is_right,
+                    confidence=rng.randint(1, 4) + is_right,
+                    **about,
+                )
+            )
+    path = write_csv(benchmark.folder / "ratings" / "human_ratings.csv", rows)
+    score = thinslice.score_ratings(path)["text"]
+    assert {r.column: r.p_holm < 0.05 for r in score.relations} == {
+        "tsis_total": True,
+        "visual_gaze": False,
+    }
+    assert (score.by_confidence[0].accuracy, score.by_confidence[-1].accuracy) == (0, 1)
+    curve = [level.accuracy for level in score.by_crowd_size]
+    assert (curve[0], curve[-1]) == pytest.approx((score.rater_accuracy, score.crowd_accuracy))
+    assert "Krippendorff" in command("ratings", path).stdout
+    moved = path.rename(benchmark.folder.parent / "alone.csv")  # The key then comes from `correct`.
+    assert thinslice.score_ratings(moved)["text"].crowd_accuracy == pytest.approx(
+        score.crowd_accuracy
+    )
+
+
+def test_nest_ratings_with_a_three_way_tie(tmp_path):
+    benchmark = clean_set(tmp_path / "data")
+    question = benchmark.questions[0]
+    letters = sorted("ABCD", key=lambda letter: letter != question.reference)[:3]
+    rows = [{"who": i, "question_id": question.id, "response": x} for i, x in enumerate(letters)]
+    path = write_csv(tmp_path / "r.csv", rows)
+    score = thinslice.score_ratings(path, benchmark.folder, columns={"rater_id": "who"})["all"]
+    assert (score.crowd_accuracy, score.by_subtype["age"].count) == (pytest.approx(1 / 3), 3)
+
+
+def test_bad_ratings_are_named(benchmark, tmp_path):
+    good = rating("R1", benchmark.questions[0], True, confidence=3)
+    rows = [good, good, good | {"sample_id": "x"}, good | {"rater_id": "R2", "confidence": "high"}]
+    with pytest.raises(InputError, match=r"(?s)row 3: R1 also.*row 4: unknown.*row 5: confidence"):
+        thinslice.score_ratings(write_csv(tmp_path / "r.csv", rows), benchmark.folder)
+
+
+@pytest.fixture
+def shipped(benchmark):
+    """The crowd errs on the first 24 dyads, and one model on the first 42."""
+    questions = list(enumerate(benchmark.questions))
+    people = [rating(f"R{rater}", q, i >= 24) for rater in range(5) for i, q in questions]
+    write_csv(benchmark.folder / "ratings" / "human_ratings.csv", people)
+    said = [
+        {"System": "gpt_text_mini", "sample_id": q.id, "Out": rating("", q, i >= 42)["response"]}
+        for i, q in questions
+    ]
+    write_csv(benchmark.folder / "ratings" / "model_predictions.csv", said)
+    return benchmark
+
+
+def results(benchmark, **stated):
+    rows = [{"system": name, "modality": "Text", "acc": value} for name, value in stated.items()]
+    write_csv(benchmark.folder / "baselines" / "results.csv", rows)
+
+
+def test_the_leaderboard_is_rebuilt_and_checked(shipped, command):
+    arguments = "leaderboard", "friendbench", "--data", shipped.folder
+    assert "--column OURS=THEIRS" in command(*arguments).stderr
+    results(shipped, gpt_text_mini="56.2", human_crowd="75.0", human_individual="75")  # 56.25
+    assert "All 3 stated results agree" in command(*arguments, "--column", "prediction=Out").stdout
+    results(shipped, gpt_text_mini="0.571", gone_text="0.5")
+    board = thinslice.leaderboard(shipped, columns={"prediction": "out"})
+    found = [(each.name, each.stated, each.rebuilt) for each in board.disagreements]
+    assert found == [("gpt_text_mini", 0.571, 0.5625), ("gone_text", 0.5, None)]
+
+
+def test_a_run_is_placed_and_tested_against_the_crowd(shipped, tmp_path):
+    def errs(question):
+        return 18 <= int(question.id[-3:]) < 26
+
+    run = run_with_errors(shipped, tmp_path / "mine", errs, inputs="transcript")
+    blind = run_with_errors(shipped, tmp_path / "blind", errs)
+    entries = thinslice.leaderboard(shipped, [run, blind], columns={"prediction": "out"}).entries
+    assert [entry.kind for entry in entries] == ["run", "people", "people", "shipped", "run"]
+    crowd = entries[0].against_crowd
+    assert (crowd.errors, crowd.shared_errors, crowd.expected_shared_errors) == (8, 6, 2)
+    assert crowd.p_value == pytest.approx(2 * (1 + 20 + 190) / 2**20)  # 18 wins and 2 losses
+    assert crowd.error_kappa == pytest.approx((6 - 2) / (16 - 2))
+    assert entries[-1].against_crowd is None
+
+
+def test_nests_published_scores_are_marked_v1(command):
+    assert "Human (v1)" in command("leaderboard", "nest").stdout

@@ -1,0 +1,133 @@
+import csv
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from support.data import Scripted, edit_question
+from support.needs import need
+from support.sets import dyad_folder, run_with_errors
+
+import thinslice
+from thinslice import Settings, load_benchmark
+
+MARKUP = "</script><img src=x onerror=alert(1)><script>alert(2)</script><!--"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(path := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a file with no network. Any dialog, error or request fails the test."""
+    context, trouble = browser.new_context(offline=True), []
+    page = context.new_page()
+    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+    yield lambda path: (page.goto(path.as_uri()), page)[1]
+    context.close()
+    assert trouble == []
+
+
+@pytest.fixture
+def runs(scenes, tmp_path):
+    edit_question(scenes, "O_0001", question_id=f"O_{MARKUP}")
+    edit_question(scenes, "C1_0001", subtype="=1+1|<i>&_")
+    benchmark, settings = load_benchmark("nest", scenes), Settings(frames=2)
+    model = Scripted(lambda prompt: "A" if prompt.choices else MARKUP, MARKUP)
+    hostile = thinslice.run(benchmark, model, tmp_path / "@<b>x", settings).folder
+    thinslice.judge(hostile, Scripted(lambda _: "2"), metrics=["similarity"])
+    return [run_with_errors(benchmark, tmp_path / "good", lambda q: "C1" in q.id), hostile]
+
+
+def test_markup_stays_text_and_the_browser_filters(visit, runs, tmp_path):
+    page = visit(thinslice.write_report(runs, tmp_path / "report.html"))
+    assert page.locator("img, video, b, i").count() == 0
+    assert page.locator("figure svg").count() == 2
+    expect(page.locator("#count")).to_have_text("1–25 of 96 answers")
+    page.click("#next")
+    expect(page.locator("#count")).to_have_text("26–50 of 96 answers")
+    page.select_option("#run", label="good")
+    page.select_option("#outcome", label="wrong")
+    expect(page.locator("#answers details")).to_have_count(5)
+    page.select_option("#run", label="@<b>x")
+    page.select_option("#outcome", label="all")
+    page.fill("#search", "o_</SCRIPT")
+    page.click("#answers summary")
+    for text in ("Describe the interaction", MARKUP, "and Blue", "similarity: 2 of 3"):
+        expect(page.locator("#answers dl")).to_contain_text(text)
+    checklist = page.locator("details", has_text="Reporting checklist: @<b>x")
+    for text in (
+        "2 evenly spaced, at most 768 px",
+        "nothing is guessed",
+        "mostly right",
+        "SHA-256",
+    ):
+        expect(checklist).to_contain_text(text)
+
+
+def test_pictures_appear_only_with_media(visit, runs, tmp_path, command):
+    command("report", runs[1], "--out", tmp_path / "shared.html")
+    assert ";base64," not in (tmp_path / "shared.html").read_text()
+    command("report", runs[1], "--out", tmp_path / "own.html", "--with-media")
+    page = visit(tmp_path / "own.html")
+    page.click("#answers summary")
+    expect(page.locator("#answers img")).to_have_count(2)
+    expect(page.locator("#answers img").first).to_have_js_property("naturalWidth", 240)
+    expect(page.locator("#answers video")).to_have_js_property("duration", 6)
+
+
+def test_friendbench_caveats_transcripts_and_predictions(tmp_path):
+    benchmark = dyad_folder(tmp_path / "data")
+    run = run_with_errors(
+        benchmark, tmp_path / "r", lambda q: q.id < "sample_030", inputs="transcript"
+    )
+    text = thinslice.write_report([run], tmp_path / "r.html", export=tmp_path / "out").read_text()
+    for phrase in ("public reference set", "estimated from voice", "Sensitivity against bias"):
+        assert phrase in text
+    assert "private words" not in text
+    predictions = tmp_path / "out" / "predictions" / "r.csv"
+    assert predictions.read_text().startswith("sample_id,prediction\nsample_000,stranger\n")
+    assert thinslice.score_predictions(benchmark, predictions).by == thinslice.score(run).by
+
+
+def test_exports_are_inert(runs, scenes, tmp_path, command):
+    arguments = (
+        "--model",
+        "baseline:random",
+        "--frames",
+        2,
+        "--limit",
+        12,
+        "--out",
+        tmp_path / "audit",
+    )
+    assert command("audit", "nest", "--data", scenes, *arguments).returncode == 0
+    out = tmp_path / "out"
+    command(
+        "report", *runs, "--out", out / "r.html", "--export", out, "--audit", tmp_path / "audit"
+    )
+    tables = [path.read_text("utf-8-sig") for path in out.glob("tables/*.csv")]
+    cells = {cell for text in tables for row in csv.reader(text.splitlines(True)) for cell in row}
+    assert {"'=1+1|<i>&_", "'@<b>x", "shuffled frames"} <= cells
+    assert not any(cell.startswith(("=", "@")) for cell in cells)
+    assert r"=1+1\|\<i\>\&\_" in (out / "tables/nest-oracle-by.md").read_text()
+    assert r"\textless{}i\textgreater{}\&\_ &" in (out / "tables/nest-oracle-by.tex").read_text()
+    charts = [ElementTree.parse(path).getroot().tag for path in out.glob("charts/*.svg")]
+    assert charts == ["{http://www.w3.org/2000/svg}svg"] * 2
+
+
+def test_a_report_needs_no_data_folder_and_survives_a_failed_run(scenes, tmp_path):
+    shutil.rmtree(scenes / "videos")
+    run = thinslice.run(load_benchmark("nest", scenes), Scripted(), tmp_path / "run")
+    shutil.rmtree(scenes)
+    assert (
+        "48 questions are excluded"
+        in thinslice.write_report([run], tmp_path / "r.html").read_text()
+    )
