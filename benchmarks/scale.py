@@ -23,25 +23,7 @@ SUBTYPES = {
     "behavioral": ("shared_attention", "object_of_attention", "event_at_time"),
     "interpersonal": ("consequence", "cause", "reaction"),
 }
-WORDS = [
-    "child",
-    "adult",
-    "ball",
-    "toy",
-    "red",
-    "blue",
-    "looks",
-    "gives",
-    "takes",
-    "points",
-    "smiles",
-    "turns",
-    "at",
-    "the",
-    "a",
-    "to",
-    "and",
-]
+WORDS = ("child", "adult", "ball", "toy", "red", "blue", "looks", "gives", "takes", "at", "the")
 
 
 def write_set(folder: Path, times: int) -> None:
@@ -106,14 +88,12 @@ def main() -> None:
             print(
                 f"score, {QUESTIONS * times:,} answers: {costs[-1][0]:.2f} s, {costs[-1][1]:.0f} MB"
             )
-        print(
-            f"growth: {costs[1][0] / costs[0][0]:.1f}x time, {costs[1][1] / costs[0][1]:.1f}x memory"
-        )
+        slower, larger = (big / small for small, big in zip(*costs, strict=True))
+        print(f"growth: {slower:.1f}x time, {larger:.1f}x memory")
         runs = [make_run(scratch / "data1", scratch / f"run{seed}", seed) for seed in range(RUNS)]
         seconds, megabytes = thinslice("report", *runs, "--out", page := scratch / "report.html")
-        print(
-            f"report of {RUNS} runs: {seconds:.0f} s, {megabytes:.0f} MB; {page.stat().st_size / 1e6:.0f} MB page"
-        )
+        print(f"report of {RUNS} runs: {seconds:.0f} s, {megabytes:.0f} MB")
+        print(f"the page is {page.stat().st_size / 1e6:.0f} MB")
         time_page(page)
 
 

@@ -8,6 +8,7 @@ writing the run; the plain loop is handed its frames for free.
 
 import argparse
 import dataclasses
+import os
 import resource
 import sys
 import tempfile
@@ -18,6 +19,7 @@ import torch
 
 import thinslice
 from thinslice.media.clips import read_stimulus
+from thinslice.prompts.protocols import FAST
 from thinslice.runner.settings import Condition
 from thinslice.store import open_run
 
@@ -59,9 +61,19 @@ def main() -> None:
     model.prepare()
 
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["THINSLICE_CACHE"] = scratch
         started = time.perf_counter()
-        run = open_run(thinslice.run(benchmark, model, scratch, settings))
+        run = open_run(thinslice.run(benchmark, model, Path(scratch, "cold"), settings))
         ours, memory = time.perf_counter() - started, peak_gigabytes()
+        (template := Path(scratch, "wording")).write_text(FAST.replace("Question:", "Now say:"))
+        started = time.perf_counter()
+        thinslice.run(
+            benchmark,
+            model,
+            Path(scratch, "warm"),
+            dataclasses.replace(settings, template=template),
+        )
+        reworded = time.perf_counter() - started
 
     condition, plain, same = Condition.of(benchmark, settings), 0.0, 0
     for clip in clips:
@@ -79,6 +91,7 @@ def main() -> None:
     print(f"plain loop  {plain / count:6.2f} s a question")
     print(f"thinslice   {ours / count:6.2f} s a question, peak {memory:.2f} GB")
     print(f"{plain / ours:.1f}x faster; {same} of {count} answers the same")
+    print(f"with new wording {reworded / count:.2f} s a question: {plain / reworded:.0f}x faster")
 
 
 if __name__ == "__main__":

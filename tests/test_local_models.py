@@ -8,6 +8,8 @@ from support import tiny_models
 from support.data import read_lines
 
 import thinslice
+from thinslice.core.caches import cache_sizes
+from thinslice.core.files import cache_folder
 from thinslice.core.records import Frames, Stimulus
 from thinslice.media.clips import read_stimulus
 from thinslice.media.sampling import Sampling
@@ -114,11 +116,11 @@ def test_more_questions_than_one_batch_with_repeats(load):
 
 
 @pytest.mark.parametrize("media_first", [True, False])
-def test_the_vision_encoder_runs_once_for_a_clip(load, synthetic, media_first):
+def test_the_vision_encoder_runs_once_for_a_clip(load, synthetic, media_first, monkeypatch):
+    monkeypatch.setenv("THINSLICE_ENCODINGS_GB", "0")
     model = load("qwen3_vl")
     stimulus, prompts = clip(synthetic)
-    calls = []
-    model.network.module.model.visual.register_forward_hook(lambda *_: calls.append(1))
+    calls, _ = count_encodings(model.network.module.model.visual)
     answers = list(model.answer(stimulus, [replace(p, media_first=media_first) for p in prompts]))
     assert (len(answers), len(calls)) == (len(prompts), 1)
 
@@ -242,3 +244,48 @@ def test_the_paper_protocol_on_a_real_model(smolvlm, scenes, tmp_path):
     for answer in read_lines(tmp_path / "run" / "answers.jsonl"):
         assert (answer["text"][:12], answer["status"]) == ('{"answer": "', "answered")
     assert read_lines(tmp_path / "run" / "clips.jsonl")[0]["frame_indices"] == [34]
+
+
+def count_encodings(encoder):
+    calls = []
+    return calls, encoder.register_forward_hook(lambda *_: calls.append(1))
+
+
+def test_encodings_are_kept_by_pixels_revision_and_dtype(load, tiny, synthetic, command):
+    def encoded(model, stimulus):
+        calls, _ = count_encodings(model.network.module.model.visual)
+        found = replies(model, None, stimulus, prompts[:2])
+        return len(calls), found
+
+    (stimulus, prompts), (other, _) = clip(synthetic), clip(synthetic, 1)
+    (cold, expected), (warm, found) = (encoded(load("qwen3_vl"), stimulus) for _ in range(2))
+    assert (cold, warm) == (1, 0)
+    assert_same(found, expected)
+    assert encoded(load("qwen3_vl"), other)[0] == encoded(load("qwen3_5"), stimulus)[0] == 1
+    assert encoded(thinslice.load_model(tiny("qwen3_vl"), dtype="bfloat16"), stimulus)[0] == 1
+    for path in cache_folder("encodings").iterdir():
+        path.write_bytes(path.read_bytes()[:500])
+    assert encoded(load("qwen3_vl"), stimulus)[0] == 1
+    command("cache", "--clear", "encodings")
+    assert cache_sizes()["encodings"] == 0
+
+
+def test_the_encodings_cache_keeps_to_its_cap(load, synthetic, monkeypatch):
+    list(load("qwen3_vl").answer(*clip(synthetic)))
+    cap = 2.5 * cache_sizes()["encodings"]
+    monkeypatch.setenv("THINSLICE_ENCODINGS_GB", str(cap / 1e9))
+    model = load("qwen3_vl")
+    for number in range(1, 5):
+        list(model.answer(*clip(synthetic, number)))
+        assert cap / 2 < cache_sizes()["encodings"] <= cap
+
+
+def test_shuffled_frames_reuse_smolvlms_encodings(smolvlm, synthetic):
+    stimulus, prompts = clip(synthetic, frames=2)
+    backwards = Stimulus(replace(stimulus.frames, pixels=stimulus.frames.pixels[::-1].copy()))
+    calls, hook = count_encodings(smolvlm.network.module.model.vision_model)
+    with hook:
+        first, second = (
+            replies(smolvlm, None, s, prompts[:1])["C1_0001"] for s in (stimulus, backwards)
+        )
+    assert (len(calls), torch.equal(first.logits, second.logits)) == (2, False)

@@ -186,6 +186,21 @@ def transcribe(
     _finish({clip: str(why) for clip, why in result.failures.items()}, "clips have no transcript.")
 
 
+@commands.command()
+def cache(
+    clear: Annotated[
+        list[str] | None, Option(metavar="NAME|all", help="Empty these caches first.")
+    ] = None,
+) -> None:
+    """Show the size of each cache, or clear some."""
+    from thinslice.core.caches import CLEARABLE, cache_sizes, clear_caches
+    from thinslice.core.files import cache_folder
+
+    clear_caches(CLEARABLE if clear == ["all"] else options.listed(clear))
+    for name, size in cache_sizes().items():
+        print(f"{size / 1e6:10,.1f} MB  {cache_folder(name)}")
+
+
 def _report_made(made: "Made") -> None:
     print(f"{made.folder}: {len(made.clips):,} clips, {made.kept:,} of them already up to date")
     _finish(made.failures, "clips failed.")

@@ -210,7 +210,12 @@ def _by_crowd_size(votes: Sequence[Votes]) -> list[Level]:
     sources = codes([item.source for item in votes])
     samples = (jackknife(column, sources) for column in credit.T)
     return [
-        Level(value=size, count=len(votes), accuracy=sample.mean, interval=rate_interval(sample))
+        Level(
+            value=size,
+            count=len(votes),
+            accuracy=sample.mean,
+            interval=mean_interval(sample, 0, 1) or rate_interval(sample),
+        )
         for size, sample in enumerate(samples, 1)
     ]
 

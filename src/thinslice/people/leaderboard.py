@@ -49,6 +49,7 @@ class Entry:
     interval: Interval | None
     detection: Detection
     against_crowd: AgainstCrowd | None = None
+    excluded: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -116,7 +117,8 @@ def build_leaderboard(
     for run in runs:
         modality = rules.arm_of(run.spec.inputs)
         trials = [trial for trial in run.trials if not trial.excluded_for]
-        entries.append(_entry(modality, run.name, "run", trials, rules, votes.get(modality, {})))
+        entry = _entry(modality, run.name, "run", trials, rules, votes.get(modality, {}))
+        entries.append(replace(entry, excluded=len(run.trials) - len(trials)))
     order = list(dict.fromkeys([*rules.arms, *(entry.modality for entry in entries)]))
     entries.sort(key=lambda entry: (order.index(entry.modality), -(entry.accuracy or 0)))
     return Leaderboard(

@@ -21,7 +21,7 @@ ALIASES = {
     "prediction": ("response", "predicted", "pred", "predicted_label", "answer", "choice"),
     "accuracy": ("acc", "accuracy_pct", "acc_pct", "accuracy_percent", "score"),
 }
-CROWD, RATER_MEAN = "Human crowd (majority vote)", "Human (per-rater mean)"
+CROWD, RATER_MEAN = "Human crowd", "Human rater"
 
 
 @dataclass(frozen=True, slots=True)

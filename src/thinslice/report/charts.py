@@ -12,6 +12,7 @@ from thinslice.core.console import printable
 from thinslice.people import published
 from thinslice.people.crowd import RatingsScore
 from thinslice.people.leaderboard import Entry
+from thinslice.people.shipped import CROWD
 from thinslice.scoring.runs import ScoredRun
 from thinslice.stats.intervals import Interval
 
@@ -44,7 +45,11 @@ def _rate_axis(field: str, title: str) -> Any:
 
 
 def _colour(field: str, values: Sequence[str]) -> Any:
-    legend = alt.Legend(orient="top", columns=3, labelLimit=240) if len(values) > 1 else None
+    legend = (
+        alt.Legend(orient="top", columns=3, labelLimit=240, symbolOpacity=1)
+        if len(values) > 1
+        else None
+    )
     return alt.Color(
         f"{field}:N", title=None, legend=legend, scale=alt.Scale(domain=list(values), range=COLOURS)
     )
@@ -135,7 +140,7 @@ def subtypes(runs: Sequence[ScoredRun], people: RatingsScore | None) -> Chart:
 def sensitivity_and_bias(entries: Sequence[Entry]) -> Chart:
     points = [
         {
-            "name": printable(e.name) * (e.kind == "run"),
+            "name": printable(e.name) * (e.kind == "run" or e.name == CROWD),
             "kind": KINDS[e.kind],
             "modality": e.modality,
         }
@@ -143,6 +148,10 @@ def sensitivity_and_bias(entries: Sequence[Entry]) -> Chart:
         for e in entries
         if e.detection.d_prime is not None
     ]
+    labels: dict[tuple[Any, Any], list[Any]] = {}  # Points that coincide share one label.
+    for point in (point for point in points if point["name"]):
+        labels.setdefault((point["c"], point["d"]), []).append(point["name"])
+    named = [{"c": c, "d": d, "name": ", ".join(names)} for (c, d), names in labels.items()]
     kinds = [kind for kind in KINDS.values() if any(point["kind"] == kind for point in points)]
     reach = max([1.0, *(1.15 * abs(e.detection.criterion or 0) for e in entries)])
     x = alt.X(
@@ -160,7 +169,7 @@ def sensitivity_and_bias(entries: Sequence[Entry]) -> Chart:
         _of(points)
         .mark_point(filled=True, size=100, opacity=0.85)
         .encode(x=x, y=y, color=_colour("kind", kinds), shape=alt.Shape("modality:N", title=None)),
-        _of(points).mark_text(dy=-12, fontSize=11).encode(x=x, y=y, text="name:N"),
+        _of(named).mark_text(dy=-12, fontSize=11).encode(x=x, y=y, text="name:N"),
         height=300,
     )
 

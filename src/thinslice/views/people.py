@@ -82,8 +82,9 @@ def leaderboard_section(board: Leaderboard) -> Section:
     ]
     if has_crowd:
         blocks.append(
-            "Each model meets the crowd in an exact McNemar test. Errors shared are those of its "
-            "errors on which the crowd is wrong too."
+            "The crowd is the majority vote, and a rater the per-rater mean. Each model meets the "
+            "crowd in an exact McNemar test. Errors shared are those of its errors on which the "
+            "crowd is wrong too."
         )
     return Section("FriendBench leaderboard", [*blocks, *_agreement(board), FRIENDBENCH_CAVEATS])
 
@@ -144,8 +145,13 @@ def _levels(heading: str, unit: str, levels: Mapping[str, Level]) -> Iterator[Ta
         yield Table([heading, unit, "Accuracy", "95% CI"], rows)
 
 
+def _mark(entry: Entry) -> str:
+    excluded = f", {entry.excluded:,} excluded" * bool(entry.excluded)
+    return f" (run{excluded})" * (entry.kind == "run")
+
+
 def _entry_row(entry: Entry) -> list[str]:
-    row = [entry.modality, entry.name + " (run)" * (entry.kind == "run"), f"{entry.trials:,}"]
+    row = [entry.modality, entry.name + _mark(entry), f"{entry.trials:,}"]
     row += [percent(entry.accuracy), percent_range(entry.interval)]
     row += [number(entry.detection.d_prime), number(entry.detection.criterion)]
     if not (crowd := entry.against_crowd):

@@ -65,7 +65,7 @@ class LocalModel(Backend):
         module: Any = self.checkpoint.load(
             model_class, config=self._config, dtype=DTYPES[self.dtype], device_map={"": self.device}
         )
-        return Network(module, Chat(processor))
+        return Network(module, Chat(processor), self.checkpoint.revision)
 
     def prepare(self, inputs: Sequence[str] = ()) -> None:
         self.network.chat.check_template(inputs)

@@ -9,6 +9,7 @@ import torch
 from thinslice.core.errors import ThinsliceError
 from thinslice.core.records import Prompt
 from thinslice.models.hf.chat import Chat, Inputs
+from thinslice.models.hf.encodings import Encodings
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +22,10 @@ class Reply:
 
 
 class Network:
-    def __init__(self, module: Any, chat: Chat) -> None:
+    def __init__(self, module: Any, chat: Chat, revision: str) -> None:
         self.module = module.eval()
         self.chat = chat
+        self.encodings = Encodings(module, revision)
         self.parameters = frozenset(inspect.signature(module.forward).parameters)
         ends = module.generation_config.eos_token_id
         self.end_tokens = frozenset(

@@ -15,16 +15,16 @@ def replies(
     inputs = network.chat.all_inputs(stimulus, prompts)
     for prompt, each in zip(prompts, inputs, strict=True):
         network.check_length(each, prompt)
-    encodings: dict[str, Any] = {}
+    encodings = network.encodings.of(inputs[0])
     for group in _sharing_a_prefix(stimulus, prompts):
         ids = [inputs[member]["input_ids"][0].tolist() for member in group]
         length = common_length(*(each[:-1] for each in ids))
         prefix = _first_tokens(inputs[group[0]], length)
         if encodings:
             prefix = {k: v for k, v in prefix.items() if not k.startswith("pixel_values")}
-            prefix["mm_encoder_outputs"] = encodings
+            prefix["mm_encoder_outputs"] = dict(encodings)
         output, next_position = network.start(prefix, use_cache=True)
-        encodings = _encodings(network, output)
+        encodings = encodings or _encodings(network, output)
         branches = kind(network, output.cache, next_position)
         tails = [(prompts[m], each[length:]) for m, each in zip(group, ids, strict=True)]
         for generates in (False, True):

@@ -1,0 +1,94 @@
+"""Keep what the vision encoder made of some pixels, so that no later run encodes them again."""
+
+import contextlib
+import hashlib
+import os
+import pickle
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+import transformers
+
+from thinslice.core.caches import shrink
+from thinslice.core.console import log
+from thinslice.core.errors import InputError
+from thinslice.core.files import cache_folder, replacing
+from thinslice.models.hf.chat import Inputs
+
+CACHE, LIMIT_VARIABLE, DEFAULT_GIGABYTES = "encodings", "THINSLICE_ENCODINGS_GB", "10"
+# The parts of the encoder's output that the language model reads, where that is known.
+USED_FIELDS = {
+    "smolvlm": ("pooler_output",),
+    "qwen3_vl": ("pooler_output", "deepstack_features"),
+    "qwen3_5": ("pooler_output",),
+}
+QWEN_INPUTS = {"image": "pixel_values", "video": "pixel_values_videos"}
+
+
+class Encodings:
+    def __init__(self, module: Any, revision: str) -> None:
+        self._module = module
+        self._fields = USED_FIELDS.get(module.config.model_type, ())
+        self._identity = (
+            f"{revision} {module.dtype} {module.device.type} {transformers.__version__}"
+        )
+        self._size: int | None = None
+        try:
+            self._limit = float(os.environ.get(LIMIT_VARIABLE, DEFAULT_GIGABYTES)) * 1e9
+        except ValueError:
+            raise InputError(f"{LIMIT_VARIABLE} must be a number of gigabytes, or 0.") from None
+
+    def of(self, inputs: Inputs) -> dict[str, Any]:
+        """The model's `mm_encoder_outputs` for these inputs; empty for another architecture."""
+        if not self._fields:
+            return {}
+        if self._module.config.model_type == "smolvlm":
+            return {"image": self._frame_by_frame(inputs)} if "pixel_values" in inputs else {}
+        return {
+            kind: self._cached(
+                getattr(self._module, f"get_{kind}_features"),
+                inputs[name],
+                inputs[f"{kind}_grid_thw"],
+            )
+            for kind, name in QWEN_INPUTS.items()
+            if name in inputs
+        }
+
+    def _frame_by_frame(self, inputs: Inputs) -> SimpleNamespace:
+        """SmolVLM sees each frame alone, so an encoding serves any order or choice of frames."""
+        pixels, masks = (
+            inputs[name].split(1, 1) for name in ("pixel_values", "pixel_attention_mask")
+        )
+        encode = self._module.get_image_features
+        frames = [self._cached(encode, *frame) for frame in zip(pixels, masks, strict=True)]
+        return SimpleNamespace(pooler_output=[frame.pooler_output[0] for frame in frames])
+
+    def _cached(self, encode: Callable[..., Any], *tensors: torch.Tensor) -> SimpleNamespace:
+        """Keyed by the pixels as the encoder gets them, so preprocessing is part of the key."""
+        key = hashlib.sha256(f"{self._identity} {[tensor.shape for tensor in tensors]}".encode())
+        for tensor in tensors:
+            key.update(tensor.contiguous().numpy().data)
+        path, device = cache_folder(CACHE) / key.hexdigest(), self._module.device
+        if self._limit > 0:
+            with contextlib.suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+                found = torch.load(path, map_location=device, weights_only=True)
+                path.touch()
+                return SimpleNamespace(**found)
+        output = encode(*(tensor.to(device) for tensor in tensors), return_dict=True)
+        fields = {name: getattr(output, name) for name in self._fields}
+        if self._limit > 0:
+            try:
+                with replacing(path) as scratch:
+                    torch.save(fields, scratch)
+                self._count(path.stat().st_size)
+            except (OSError, RuntimeError):
+                log.warning(f"{path.parent} cannot be written, so encodings are not kept.")
+                self._limit = 0
+        return SimpleNamespace(**fields)
+
+    def _count(self, added: int) -> None:
+        self._size = shrink(CACHE, self._limit) if self._size is None else self._size + added
+        if self._size > self._limit:  # Go well below, so that the folder is not listed every time.
+            self._size = shrink(CACHE, 0.9 * self._limit)
