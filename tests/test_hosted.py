@@ -172,9 +172,10 @@ def test_keys_reach_no_file_or_message(hosted, command, scenes, tmp_path, kind):
     server = hosted(kind)
     server.reply = lambda call: server.error(400, KEY) if "age" in call.text else f"A ({KEY})"
     arguments = "--data", scenes, *server.arguments, "--limit", 2, "--out", tmp_path / "run"
-    done = command("--debug", "run", "nest", *arguments)
+    extra = "--extra-body", json.dumps({"labels": {"note": KEY, "access_token": "other-secret"}})
+    done = command("--debug", "run", "nest", *arguments, *extra)
     written = "".join(path.read_text() for path in (tmp_path / "run").iterdir())
-    assert written.count("[hidden]") == 2
+    assert written.count("[hidden]") == 4
     assert KEY not in written + done.stdout + done.stderr
 
 

@@ -8,7 +8,7 @@ from support.data import Scripted, edit_question, nest_folder, open_row, read_li
 
 import thinslice
 from thinslice import Answer, InputError, Settings, Status, load_benchmark
-from thinslice.judging.rubrics import SCORES
+from thinslice.judging.rubrics import SCORES, YES_NO, Case, similarity_prompt
 from thinslice.prompts import parse_choice
 from thinslice.scoring.open_answers import rouge_l
 
@@ -50,11 +50,17 @@ def test_failures_are_shown_not_averaged_and_alone_asked_again(hosted, command, 
         ("Both mention 1 ball. The score is 2.", "2"),
         *((text, None) for text in ("45", "Score: 45", "2.5", "-1", "2 or 3", "2/10", "lovely")),
         ("2 children are playing.", None),
+        ("1. It is a gift.\n2. Both say so.\nScore: 3", "3"),
+        ("1. It is a gift.\n2. Both say so.", None),
         ("Score: 1. Score: 3.", None),
     ],
 )
 def test_only_a_score_on_the_scale_is_a_score(reply, score):
     assert parse_choice(reply, SCORES) == score
+
+
+def test_no_inside_a_sentence_is_not_a_verdict():
+    assert parse_choice("There is no contradiction, so yes.", YES_NO) is None
 
 
 def test_recall_is_the_share_of_the_references_claims(described):
@@ -123,8 +129,6 @@ def test_transcripts_go_to_a_remote_judge_only_with_consent(described, tmp_path)
 
 
 def test_a_local_judge_is_read_from_its_digits(described):
-    from thinslice.judging.rubrics import Case, similarity_prompt
-
     model = thinslice.load_model("hf:HuggingFaceTB/SmolLM2-135M-Instruct")
     case = Case("q", "k", "What happens?", None, "Red waves.", "Red waves.")
     (answer,) = model.answer(thinslice.Stimulus(), [similarity_prompt(case, "0 bad, 3 good")])

@@ -3,7 +3,7 @@ import json
 import random
 
 import pytest
-from support.sets import clean_set, dyad_folder, run_with_errors, write_csv
+from support.sets import clean_set, dyad_folder, dyad_rows, run_with_errors, write_csv
 
 import thinslice
 from thinslice import InputError
@@ -135,10 +135,10 @@ def test_the_leaderboard_is_rebuilt_and_checked(shipped, command):
     assert "--column OURS=THEIRS" in command(*arguments).stderr
     results(shipped, gpt_text_mini="56.2", human_crowd="75.0", human_individual="75")  # 56.25
     assert "All 3 stated results agree" in command(*arguments, "--column", "prediction=Out").stdout
-    results(shipped, gpt_text_mini="0.571", gone_text="0.5")
+    results(shipped, gpt_text_mini="0.571", HumanOmni="0.5")
     board = thinslice.leaderboard(shipped, columns={"prediction": "out"})
     found = [(each.name, each.stated, each.rebuilt) for each in board.disagreements]
-    assert found == [("gpt_text_mini", 0.571, 0.5625), ("gone_text", 0.5, None)]
+    assert found == [("gpt_text_mini", 0.571, 0.5625), ("HumanOmni", 0.5, None)]
 
 
 def test_a_run_is_placed_and_tested_against_the_crowd(shipped, tmp_path):
@@ -154,6 +154,21 @@ def test_a_run_is_placed_and_tested_against_the_crowd(shipped, tmp_path):
     assert crowd.p_value == pytest.approx(2 * (1 + 20 + 190) / 2**20)  # 18 wins and 2 losses
     assert crowd.error_kappa == pytest.approx((6 - 2) / (16 - 2))
     assert entries[-1].against_crowd is None
+
+
+def test_a_run_on_other_data_does_not_meet_this_crowd(shipped, tmp_path):
+    other = dyad_folder(tmp_path / "other", dyad_rows(seed=1))
+    run = run_with_errors(other, tmp_path / "r", lambda _: False, inputs="transcript")
+    last = thinslice.leaderboard(shipped, [run], columns={"prediction": "out"}).entries[-1]
+    assert (last.modality, last.against_crowd) == ("text, other data", None)
+
+
+def test_a_report_goes_on_without_tables_that_it_cannot_read(shipped, tmp_path, command):
+    run = run_with_errors(shipped, tmp_path / "r", lambda _: False, inputs="transcript")
+    for mapping in ([], ["--column", "prediction=out"]):
+        assert command("report", run, "--out", tmp_path / "r.html", *mapping).returncode == 0
+        page = (tmp_path / "r.html").read_text()
+        assert ("Human crowd" in page, "gpt_text_mini" in page) == (True, bool(mapping))
 
 
 def test_nests_published_scores_are_marked_v1(command):

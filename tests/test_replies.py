@@ -32,6 +32,11 @@ DYAD = dict(zip("AB", OPTIONS, strict=True))
         "I think it's B.",
         "I would choose B because she points.",
         "B is correct.",
+        "The answer is B. Answer C describes an older child.",
+        "B\n\nA careless viewer might pick C.",
+        "The answer is A. No, wait. Final answer: B",
+        "(B) The wooden train",
+        "Option B fits, since she does not look at the ball.",
         "(A) is wrong. (B) fits best.",
         "Not (A), but (B).",
         "The answer is B, a toy that she holds.",
@@ -73,6 +78,11 @@ def test_clear_replies(reply):
         "<think>The answer is B",
         '{"answer": ""}',
         "e.g. something else",
+        "Option A is ruled out. The child is an infant.",
+        "(A) can be eliminated. The child is a teen.",
+        "I would pick A, but the video is too dark, so I cannot answer.",
+        "The answer is A. The answer is B.",
+        "Option A would mean that the figure is",
     ],
 )
 def test_unclear_replies_give_no_choice(reply):
@@ -93,6 +103,15 @@ def test_unclear_replies_give_no_choice(reply):
         ("Familiar or strangers, who knows?", None),
         ("I cannot tell if they are familiar.", None),
         ("B", "stranger"),
+        ("They appear to be complete strangers meeting today.", "stranger"),
+        ("They are familiar with each other.", "familiar"),
+        ("Familiar? No.", None),
+        ("They are non-familiar.", None),
+        ("Familiar seems unlikely.", None),
+        ("They are far from familiar.", None),
+        ("They could be familiar, but I cannot tell.", None),
+        ("They are friends rather than strangers.", None),
+        ("Strangers would not joke like this. They are old friends.", None),
     ],
 )
 def test_labels_in_sentences(reply, expected):
@@ -112,6 +131,11 @@ def test_any_text_gives_an_option_or_nothing(reply):
 def test_the_shown_letter_becomes_the_stored_key(order, letter, form):
     shown = {shown: FOUR[key] for shown, key in zip("ABCD", order, strict=True)}
     assert parse_choice(form.format(letter), shown) == shown[letter].key
+
+
+def test_a_reply_that_was_cut_off_counts_only_if_it_had_said_its_answer():
+    assert parse_choice("B. She reaches for", FOUR, is_cut_off=True) == "B"
+    assert parse_choice("First I look at (B)", FOUR, is_cut_off=True) is None
 
 
 def test_open_replies_lose_their_wrapping():

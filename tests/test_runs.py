@@ -5,12 +5,14 @@ import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from support.data import Scripted, edit_question, oracle, read_lines
 
 import thinslice
 from thinslice import Answer, InputError, Settings, Status, load_benchmark
+from thinslice.auditing import read_audit
 from thinslice.core.errors import StoppedError
 from thinslice.store.journal import Journal
 
@@ -119,8 +121,41 @@ def test_another_specification_is_refused_by_name(scenes, out):
 
 
 def test_a_data_folder_is_not_overwritten(scenes):
-    with pytest.raises(InputError, match="would be overwritten"):
+    with pytest.raises(InputError, match="is the data folder"):
         ask(scenes, scenes)
+    with pytest.raises(InputError, match="would be overwritten"):
+        ask(scenes, shutil.copytree(scenes, scenes.with_name("other")))
+
+
+def test_another_set_cannot_take_over_a_run(scenes, out):
+    ask(scenes, out)
+    edit_question(other := shutil.copytree(scenes, scenes.with_name("other")), "O_0001", prefix="")
+    with pytest.raises(InputError, match="data: "):
+        ask(other, out)
+
+
+def test_a_narrower_command_hides_no_exclusion(scenes, out):
+    (scenes / "videos" / "synthetic" / "synthetic0003.mp4").unlink()
+    ask(scenes, out, ONE_FRAME)
+    expected = thinslice.score(out).excluded
+    ask(scenes, out, ONE_FRAME, limit=2)
+    assert thinslice.score(out).excluded == expected != []
+
+
+def test_an_answer_does_not_follow_its_question_to_a_missing_clip(scenes, out):
+    ask(scenes, out, ONE_FRAME, limit=2)
+    edit_question(scenes, "C1_0001", segment_id="elsewhere", video_id="absent")
+    for _ in range(2):
+        ask(scenes, out, ONE_FRAME, limit=2)
+        assert [each.reason for each in thinslice.score(out).excluded] == ["missing_media"]
+
+
+def test_a_stored_run_of_format_1_still_opens_and_resumes(tmp_path):
+    stored = shutil.copytree(Path(__file__).parent / "stored" / "1", tmp_path / "stored")
+    score = thinslice.score(stored / "run")
+    assert (score.questions, score.correct, score.open.similarity) == (1, 1, 2)
+    assert ask(stored / "data", stored / "run").asked == []
+    assert read_audit(stored / "audit").controls[0].name == "rotated_options"
 
 
 def test_a_limit_neither_sticks_nor_discards(scenes, out):

@@ -95,6 +95,15 @@ def test_ambiguity_is_named(tmp_path, content, message):
         read(tmp_path / "t.csv")
 
 
+def test_formulas_that_were_never_worked_out_are_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["sample_id", "note"], ["1", "=A2"]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="cell B2"):
+        read(tmp_path / "t.xlsx")
+
+
 def test_limits(tmp_path, monkeypatch):
     with (tmp_path / "big.csv").open("wb") as file:
         file.truncate(formats.MAX_BYTES + 1)
@@ -107,8 +116,8 @@ def test_limits(tmp_path, monkeypatch):
 
 
 def test_whole_numbers():
-    for text in ("9816", "9816.0", "9,816", "9.816", "9 816", "09816"):
+    for text in ("9816", "9816.0", "9,816", "9 816", "09816"):
         assert Row(1, {"n": text}).integer("n") == 9816
-    for text in ("9.000", "98.16", "-1", ""):
+    for text in ("9.000", "1.125", "98.16", "-1", ""):
         with pytest.raises(ValueError, match=r"ambiguous|whole number"):
             Row(1, {"n": text}).integer("n")

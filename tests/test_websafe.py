@@ -61,3 +61,5 @@ def test_a_mono_mix_is_normalised_whole_and_peaks_are_limited(command, ffmpeg, o
     assert lufs(one_dyad / "websafe/audio/s.mp3") == pytest.approx(-20, abs=1)
     assert abs(read_track(one_dyad / "websafe/audio/s.mp3").samples).max() < 1
     assert command("websafe", "friendbench", "--data", one_dyad, "--abr", "7k").returncode == 2
+    done = command("websafe", "friendbench", "--data", one_dyad, "--out", one_dyad / "data")
+    assert (done.returncode, "overwrite the original" in done.stderr) == (2, True)

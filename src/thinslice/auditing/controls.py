@@ -85,6 +85,7 @@ def _with_other_clips(
     """Each clip's questions with a clip of another source or, if there is none, another clip."""
     clips = [benchmark.clips[name] for name in dict.fromkeys(q.clip_id for q in questions)]
     if len(clips) < 2:
+        log.warning("With a single clip, there is no other clip to show.")
         return
     donors = {}
     for clip in clips:

@@ -57,6 +57,8 @@ def read(folder: Path, split: str | None = None) -> Benchmark:
     path = _manifest(folder, split)
     table = read_table(path, COLUMNS[:2], COLUMNS[2:])
     config = path.parent.parent if path.parent.name == "data" else path.parent
+    if split not in (None, config.name, config.resolve().name):
+        raise InputError(f"{folder} is one config's folder, and not {split!r}. Drop --config.")
     questions, clips, rows, faults = [], {}, dict[str, int](), []
     for row in table.rows:
         try:

@@ -1,5 +1,6 @@
 """Parse, call, print. Commands import what they call when they run, to keep `--help` quick."""
 
+import io
 import logging
 import os
 import sys
@@ -50,6 +51,8 @@ def _options(
 def main() -> None:
     log = logging.getLogger("thinslice")
     log.handlers, log.propagate = [_Notices()], False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A legacy console cannot show d′.
     try:
         app(prog_name="thinslice")
     except (ThinsliceError, OSError) as error:

@@ -113,6 +113,7 @@ def report(
     ratings: Annotated[
         Path | None, Option(metavar="FILE", help="[default: the data's human_ratings.csv]")
     ] = None,
+    column: Columns = None,
     with_media: Annotated[
         bool, Option("--with-media", help="Include frames, clips and transcripts.")
     ] = False,
@@ -128,6 +129,7 @@ def report(
         note=note,
         audits=audit or [],
         ratings=ratings,
+        columns=_mapping(column),
         with_media=with_media,
         media_limit=media_limit,
         export=export,

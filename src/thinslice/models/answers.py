@@ -9,6 +9,20 @@ from thinslice.core.records import Answer, Model, Prompt, Status, Stimulus
 from thinslice.prompts import interpret
 
 
+def _storable(answer: Answer) -> Answer:
+    """A user's model may give NumPy's numbers, or a status as plain text."""
+    shares = answer.probabilities and {k: float(p) for k, p in answer.probabilities.items()}
+    if shares and not all(0 <= share <= 1 for share in shares.values()):
+        raise ThinsliceError("The model gave a probability that is not between 0 and 1.")
+    return replace(
+        answer,
+        status=Status(answer.status),
+        probabilities=shares,
+        letter_mass=answer.letter_mass and float(answer.letter_mass),
+        usage=answer.usage and {name: int(count) for name, count in answer.usage.items()},
+    )
+
+
 def answers_to(model: Model, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Answer]:
     """Exactly one interpreted answer per prompt, whatever the model does."""
     waiting = {prompt.question_id: prompt for prompt in prompts}
@@ -16,7 +30,7 @@ def answers_to(model: Model, stimulus: Stimulus, prompts: Sequence[Prompt]) -> I
     try:
         for answer in model.answer(stimulus, prompts) if prompts else ():
             if prompt := waiting.get(answer.question_id):
-                answer = interpret(prompt, replace(answer, status=Status(answer.status)))
+                answer = interpret(prompt, _storable(answer))
                 del waiting[answer.question_id]
                 yield answer
     except StoppedError:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from thinslice.benchmarks import Benchmark, Rules
+from thinslice.core.console import log
 from thinslice.core.errors import InputError
+from thinslice.core.files import file_digest
 from thinslice.people import shipped
 from thinslice.people.crowd import RatingsScore, Votes, count_votes, summarise_ratings
 from thinslice.people.ratings import ALIASES, Ratings, read_ratings
@@ -105,7 +107,7 @@ def build_leaderboard(
         if path := find_table(benchmark.folder / "ratings", "model_predictions"):
             models = shipped.read_model_trials(path, benchmark, columns)
         if path := find_table(benchmark.folder / "baselines", "results"):
-            stated = shipped.read_results(path, benchmark, columns)
+            stated = shipped.read_results(path, benchmark, columns, {name for _, name in models})
     ratings = ratings or Ratings(rules)
     votes = {modality: count_votes(given) for modality, given in ratings.by_modality.items()}
     people = summarise_ratings(ratings)
@@ -116,6 +118,9 @@ def build_leaderboard(
     disagreements = _disagreements(entries, stated) if stated is not None else []
     for run in runs:
         modality = rules.arm_of(run.spec.inputs)
+        if benchmark and not _is_on(run, benchmark):
+            log.warning(f"{run.name} is on other data than {benchmark.table}, so it stands apart.")
+            modality += ", other data"
         trials = [trial for trial in run.trials if not trial.excluded_for]
         entry = _entry(modality, run.name, "run", trials, rules, votes.get(modality, {}))
         entries.append(replace(entry, excluded=len(run.trials) - len(trials)))
@@ -127,6 +132,11 @@ def build_leaderboard(
         checked=None if stated is None else len(stated),
         disagreements=disagreements,
     )
+
+
+def _is_on(run: ScoredRun, benchmark: Benchmark) -> bool:
+    same_place = run.stored.data_table.resolve() == benchmark.table.resolve()
+    return same_place or run.spec.data_hash == file_digest(benchmark.table)
 
 
 def _people(modality: str, score: RatingsScore) -> list[Entry]:

@@ -93,6 +93,10 @@ def read_ratings(
             disputed.append(str(row.number))
     if faults:
         raise InputError(bulleted(f"{path} has rows to correct:", faults))
+    if not any(r.trial.choice for given in ratings.by_modality.values() for r in given):
+        raise InputError(
+            f"{path} has no response to a multiple-choice question. Check that column."
+        )
     if disputed:
         log.warning(
             f"{path}: `correct` disagrees with the key, which counts, in rows {abridged(disputed)}."
@@ -104,7 +108,7 @@ def read_ratings(
 def benchmark_for(ratings: Path, data: Path | None, split: str | None) -> Benchmark | None:
     """The one in `data`, or else in the folder that the ratings lie in or under."""
     if data is not None:
-        is_nest = find_table(data, (split or "questions").casefold()) is not None
+        is_nest = any(find_table(data, name) for name in ("questions", str(split).casefold()))
         return load_benchmark(
             nest.RULES.name if is_nest else friendbench.RULES.name, data, split=split
         )

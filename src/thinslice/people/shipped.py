@@ -1,7 +1,7 @@
 """FriendBench's own model trials and results. Their columns are not public, so are guessed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +39,8 @@ def _read(
     try:
         return read_table(path, required, optional, aliases)
     except InputError as error:
+        if "has no column" not in str(error):
+            raise
         raise InputError(f"{error} If they have other names, use --column OURS=THEIRS.") from None
 
 
@@ -85,30 +87,40 @@ def read_model_trials(
 
 
 def read_results(
-    path: Path, benchmark: Benchmark, columns: Mapping[str, str] | None
+    path: Path,
+    benchmark: Benchmark,
+    columns: Mapping[str, str] | None,
+    models: Collection[str] = (),
 ) -> dict[tuple[str, str], Stated]:
     """By modality and system, from one row for each or from a column for each modality."""
     table = _read(path, ["model"], ["modality", "accuracy"], columns)
     wide = [arm for arm in benchmark.rules.arms if arm in table.columns]
     if "accuracy" not in table.columns and not wide:
         raise InputError(f"{path} has no accuracy column. Name it with --column accuracy=NAME.")
-    cells = []
+    values, rows, decimals = {}, dict[tuple[str, str], int](), 0
     for row in table.rows:
         try:
             for column in ["accuracy"] if "accuracy" in table.columns else wide:
-                if (value := row.decimal(column)) is not None:
-                    modality = column if column in wide else _modality(row, benchmark)
-                    decimals = len(re.sub(r"^[^.,]*[.,]?|\D", "", row[column]))
-                    cells.append((modality, _system(row["model"]), value, decimals))
+                if (value := row.decimal(column)) is None:
+                    continue
+                name = row["model"] if row["model"] in models else _system(row["model"])
+                system = column if column in wide else _modality(row, benchmark), name
+                if not name or (first := rows.setdefault(system, row.number)) != row.number:
+                    raise ValueError(f"row {first} is also {name}" if name else "it has no name")
+                values[system] = value
+                # Spreadsheets drop trailing zeros, so the longest value tells the precision.
+                decimals = max(decimals, len(re.sub(r"^[^.,]*[.,]?|\D", "", row[column])))
         except ValueError as error:
             raise InputError(f"{path}, row {row.number}: {error}.") from None
-    scale = 100 if any(value > 1 for _, _, value, _ in cells) else 1
-    # Spreadsheets drop trailing zeros, so the column's precision is that of its longest value.
-    rounding = 0.5 * 10.0 ** -max((decimals for *_, decimals in cells), default=0) / scale
-    return {(arm, name): Stated(value / scale, rounding) for arm, name, value, _ in cells}
+    scale = 100 if any(value > 1 for value in values.values()) else 1
+    return {
+        system: Stated(x / scale, 0.5 * 10.0**-decimals / scale) for system, x in values.items()
+    }
 
 
 def _system(name: str) -> str:
-    if re.search("crowd|majority", name, re.IGNORECASE):
+    words = set(re.split(r"[\W_]+", name.casefold()))
+    is_human = bool(words & {"human", "humans"})
+    if "crowd" in words or ("majority" in words and (is_human or "vote" in words)):
         return CROWD
-    return RATER_MEAN if re.search("human|rater|indiv", name, re.IGNORECASE) else name
+    return RATER_MEAN if is_human or words & {"rater", "raters", "indiv", "individual"} else name

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from thinslice.core.console import progress
-from thinslice.core.errors import MediaError
+from thinslice.core.errors import InputError, MediaError
 from thinslice.core.files import digest, file_digest
 from thinslice.core.records import Clip
 from thinslice.media.clips import media_hash
@@ -35,6 +35,11 @@ def derive(
     *settings: object,
 ) -> Made:
     """Call `make(clip, *outputs, *settings)` in a worker for each clip that needs it."""
+    originals = {path.resolve() for clip in clips for path in (clip.video, clip.sound) if path}
+    if clash := next(
+        (p for clip in clips for p in outputs(clip) if p.resolve() in originals), None
+    ):
+        raise InputError(f"This would overwrite the original {clash}. Choose another --out.")
     folder.mkdir(parents=True, exist_ok=True)
     made = Made(folder)
     with (

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from thinslice.auditing import Audit, audit_questions
 from thinslice.benchmarks import Benchmark, load_benchmark
+from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.people.crowd import RatingsScore, summarise_ratings
 from thinslice.people.leaderboard import build_leaderboard
@@ -49,7 +50,10 @@ def benchmark_of(run: ScoredRun) -> Benchmark | None:
 
 
 def chapters(
-    runs: Sequence[ScoredRun], audits: Sequence[Audit], ratings: Path | None
+    runs: Sequence[ScoredRun],
+    audits: Sequence[Audit],
+    ratings: Path | None,
+    columns: Mapping[str, str] | None,
 ) -> list[Chapter]:
     groups: dict[str, list[ScoredRun]] = {}
     for run in people.ranked(runs):
@@ -57,7 +61,7 @@ def chapters(
     if ratings and len(groups) > 1:
         raise InputError("--ratings is for one benchmark's runs. Report on each benchmark apart.")
     found = [
-        Chapter(title, list(_results(groups[title], ratings)))
+        Chapter(title, list(_results(groups[title], ratings, columns)))
         for title in dict.fromkeys(run.rules.title for run in runs)
     ]
     # One audit for each set of questions, from the run that has the most of them.
@@ -71,14 +75,20 @@ def chapters(
     return [*found, *[Chapter("Audit", audit_items)] * bool(audit_items), Chapter("Runs", details)]
 
 
-def _results(runs: Sequence[ScoredRun], ratings_path: Path | None) -> Iterator[Item]:
+def _results(
+    runs: Sequence[ScoredRun], ratings_path: Path | None, columns: Mapping[str, str] | None
+) -> Iterator[Item]:
     best, rules = runs[0], runs[0].rules
     ratings_path = ratings_path or find_table(best.stored.data_folder / "ratings", "human_ratings")
     benchmark = benchmark_of(best) if ratings_path or rules.signal else None
-    ratings = read_ratings(ratings_path, benchmark) if ratings_path else None
+    ratings = read_ratings(ratings_path, benchmark, columns, strict=False) if ratings_path else None
     crowds: Mapping[str, RatingsScore]
     if rules.signal:
-        board = build_leaderboard(rules, runs, benchmark, ratings)
+        try:
+            board = build_leaderboard(rules, runs, benchmark, ratings, columns)
+        except InputError as error:
+            log.warning(f"The shipped models are left out. {error}")
+            board = build_leaderboard(rules, runs, None, ratings)
         crowds = board.people
         yield charts.dyad_leaderboard(board.entries)
         yield people.leaderboard_section(board)

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -26,6 +26,7 @@ def write_report(
     note: str = "",
     audits: Sequence[RunPath] = (),
     ratings: RunPath | None = None,
+    columns: Mapping[str, str] | None = None,
     with_media: bool = False,
     media_limit: int = 200,
     export: RunPath | None = None,
@@ -35,7 +36,9 @@ def write_report(
     if out.suffix.casefold() not in (".html", ".htm") or out.is_dir():
         raise InputError(f"--out is {out}; give a file that ends in .html.")
     opened = open_runs(runs)
-    contents = chapters(opened, [read_audit(a) for a in audits], Path(ratings) if ratings else None)
+    contents = chapters(
+        opened, [read_audit(a) for a in audits], Path(ratings) if ratings else None, columns
+    )
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("thinslice.report"),
         autoescape=True,

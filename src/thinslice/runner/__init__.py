@@ -63,11 +63,14 @@ def run(
     if not job.settings.allow_upload:
         require_consent(benchmark, job.model, job.condition)
     backend, timeout = job.model, job.settings.decode_timeout
-    with RunWriter(job.folder, job.spec) as writer, MediaWorkers(timeout) as workers:
+    with (
+        RunWriter(job.folder, job.spec, benchmark.folder) as writer,
+        MediaWorkers(timeout) as workers,
+    ):
         plan = job.plan(writer.previous, workers)
         if any(map(job.can_show, plan.tasks)):
             backend.prepare(job.condition.inputs)
-        writer.begin(benchmark.folder, benchmark.table, benchmark.unavailable, plan.questions)
+        writer.begin(benchmark.table, benchmark.unavailable, plan.questions)
         total = plan.kept + sum(len(task.prompts) for task in plan.tasks)
         readers = min(backend.clips_in_flight, os.cpu_count() or 1, MAX_READERS)
         with progress("Questions", total, plan.kept) as advance:

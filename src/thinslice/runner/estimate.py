@@ -65,7 +65,7 @@ def estimate(
     """Takes what `run` takes. Media tokens are the mean over a few clips that are really read."""
     job = Job.of(benchmark, model, out, settings or Settings())
     with MediaWorkers(job.settings.decode_timeout) as workers:
-        plan = job.plan(resumable_run(job.folder, job.spec), workers)
+        plan = job.plan(resumable_run(job.folder, job.spec, benchmark.folder), workers)
         tasks = [task for task in plan.tasks if job.can_show(task)]
         sampled = tasks[:: max(1, len(tasks) // SAMPLED_CLIPS)]
         shown = (read_task(task, job.condition, workers) for task in sampled)

@@ -41,7 +41,7 @@ class Job:
         if "transcript" in condition.inputs:
             transcripts = transcripts_for(benchmark, settings.transcriber, condition.sampling.clock)
         spec = condition.spec(benchmark, backend, transcripts)
-        folder = default_folder(spec) if out is None else Path(out)
+        folder = default_folder(spec, benchmark.folder) if out is None else Path(out)
         return cls(benchmark, backend, settings, condition, transcripts, spec, folder)
 
     def plan(self, previous: StoredRun | None, workers: MediaWorkers) -> Plan:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from thinslice.benchmarks import Benchmark
-from thinslice.core.errors import MediaError
+from thinslice.core.console import log
+from thinslice.core.errors import MediaError, abridged
 from thinslice.core.files import digest
 from thinslice.core.records import Clip, Prompt, Question
 from thinslice.media.clips import media_hash
@@ -13,6 +14,8 @@ from thinslice.media.worker import MediaWorkers
 from thinslice.runner.settings import Condition
 from thinslice.store import StoredQuestion, StoredRun
 from thinslice.transcripts import Transcripts
+
+OTHER_MEDIA = "unread"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,47 +49,50 @@ def make_plan(
     previous: StoredRun | None,
     workers: MediaWorkers,
 ) -> Plan:
-    """Answers outside the selection stay in the run, so that a narrower command loses nothing."""
-    finished = {
-        question_id: last
-        for question_id, last in (previous.last_answers if previous else {}).items()
-        if last.answer.status.is_final
-    }
+    """Questions outside the selection stay in the run, so a narrower command hides nothing."""
+    finished = previous.finished if previous else {}
+    earlier = previous.questions if previous and finished else {}
     selected = {question.id for question in benchmark.selected}
     by_clip: dict[str, list[Question]] = {}
-    for question in replace(benchmark, selection=frozenset({*selected, *finished})).selected:
+    for question in replace(benchmark, selection=frozenset({*selected, *earlier})).selected:
         by_clip.setdefault(question.clip_id, []).append(question)
+    if gone := sorted(earlier.keys() - {question.id for question in benchmark.questions}):
+        log.warning(f"No longer in {benchmark.table}, and so not scored: {abridged(gone)}.")
 
     plan = Plan()
     for clip_id, questions in by_clip.items():
-        clip = benchmark.clips[clip_id]
-        transcript, error = transcripts.texts.get(clip_id), transcripts.failures.get(clip_id)
-        lacks_transcript, content = "transcript" in condition.inputs and transcript is None, None
+        clip, transcript, content = benchmark.clips[clip_id], transcripts.texts.get(clip_id), None
         if any(question.id in finished for question in questions):
-            # Media that have gone missing are no reason to discard the answers they once got.
             with contextlib.suppress(MediaError):
                 content = workers.call(clip.video, media_hash, clip, condition.inputs)
         pending = []
         for question in questions:
             prompt = condition.protocol.prompt(question.wording, transcript)
+            span = (clip.span.start, clip.span.end) if clip.span else None
             stored = StoredQuestion(
-                question, clip.source, prompt.text, prompt_hash(prompt), content, transcript
+                question, clip.source, prompt.text, prompt_hash(prompt), content, transcript, span
             )
-            earlier = previous.questions.get(question.id) if previous else None
-            if lacks_transcript and earlier and earlier.question.wording == question.wording:
-                stored = replace(
-                    stored,
-                    prompt=earlier.prompt,
-                    prompt_hash=earlier.prompt_hash,
-                    transcript=earlier.transcript,
-                )
-            holds = question.id in finished and finished[question.id].is_for(stored)
-            if holds or question.id in selected:
-                plan.questions.append(stored)
-            if question.id in selected and holds:
-                plan.kept += 1
-            elif question.id in selected:
-                pending.append(prompt)
+            if question.id in finished and question.id in earlier:
+                stored = _carried_over(stored, earlier[question.id])
+            plan.questions.append(stored)
+            if question.id in selected:
+                if question.id in finished and finished[question.id].is_for(stored):
+                    plan.kept += 1
+                else:
+                    pending.append(prompt)
         if pending:
-            plan.tasks.append(Task(clip, pending, transcript, error))
+            plan.tasks.append(Task(clip, pending, transcript, transcripts.failures.get(clip_id)))
     return plan
+
+
+def _carried_over(now: StoredQuestion, then: StoredQuestion) -> StoredQuestion:
+    """Files that have gone missing are no reason to discard the answers that they once got."""
+    if now.media_hash is None:
+        is_same_clip = now.source == then.source and then.span in (None, now.span)
+        now = replace(now, media_hash=then.media_hash if is_same_clip else OTHER_MEDIA)
+    lost_transcript = now.transcript is None and then.transcript is not None
+    if lost_transcript and now.question.wording == then.question.wording:
+        now = replace(
+            now, prompt=then.prompt, prompt_hash=then.prompt_hash, transcript=then.transcript
+        )
+    return now

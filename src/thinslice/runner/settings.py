@@ -113,8 +113,14 @@ def parse_inputs(inputs: str | Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in INPUTS if name in names)
 
 
-def default_folder(spec: RunSpec) -> Path:
-    sampling = (spec.frames and f"{spec.frames}frames") or (spec.fps and f"{spec.fps:g}fps")
-    model = short_name(spec.model)
-    parts = (spec.benchmark, spec.split, model, *(spec.inputs or ["none"]), sampling, spec.protocol)
-    return Path("runs") / "-".join(short_name(str(part)) for part in parts if part)
+def default_folder(spec: RunSpec, data: Path) -> Path:
+    sampling = f"{spec.frames}frames" if spec.frames else spec.fps and f"{spec.fps:g}fps"
+    names = (
+        spec.benchmark,
+        data.resolve().name,
+        spec.split,
+        spec.model,
+        *(spec.inputs or ["none"]),
+    )
+    parts = dict.fromkeys(short_name(str(x)) for x in (*names, sampling, spec.protocol) if x)
+    return Path("runs") / "-".join(parts)

@@ -80,7 +80,7 @@ def score_open(trials: Sequence[Trial], judges: Sequence[StoredJudge]) -> OpenSc
         judged=first.similarity.count if first else 0,
         similarity=first.similarity.mean if first else None,
         recall=first.recall.mean if first else None,
-        judge_failures=first.similarity.failures if first else 0,
+        judge_failures=first.similarity.failures + first.recall.failures if first else 0,
         rouge_l=overlap.mean,
         rouge_l_interval=overlap.interval,
         judges=scores,

@@ -64,7 +64,7 @@ def stated_answer(question: Question, row: Row, column: str) -> Answer:
     if not options:
         return Answer(question.id, text)
     for option in options:
-        if text.casefold() in (option.key.casefold(), *option.words):
+        if row.label(column) in (option.key.casefold(), *option.words):
             return Answer(question.id, text, choice=option.key)
     keys = ", ".join(sorted(option.key for option in options))
     raise ValueError(f"invalid {column} {text!r} for {question.id}; use {keys}, or leave it blank")

@@ -41,6 +41,8 @@ class Score(Rate):
     complete: bool
     sources: int
     statuses: Mapping[str, int]
+    truncated: int
+    """Replies, open ones too, that ran out of tokens."""
     macro_accuracy: float | None
     macro_interval: Interval | None
     macro_chance: float | None
@@ -94,6 +96,7 @@ def summarise(
         complete=not excluded,
         sources=len(set(tally.sources.tolist())),
         statuses=dict(Counter(t.answer.status.value for t in tally.trials if t.answer)),
+        truncated=sum(trial.answer.truncated for trial in kept if trial.answer),
         macro_accuracy=macro_accuracy,
         macro_interval=macro_interval,
         macro_chance=tally.macro_chance(),

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, replace
 from os import PathLike
+from pathlib import Path
 
 from thinslice.benchmarks import load_benchmark
 from thinslice.core.console import log
-from thinslice.core.errors import InputError
+from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import file_digest
 from thinslice.core.records import Answer, Question, Status
 from thinslice.prompts import reply_text
 from thinslice.store import StoredRun
 from thinslice.store.verdicts import verdict_key
+from thinslice.tables import find_table
 
 UNANSWERED = "unanswered"
 
@@ -59,15 +61,22 @@ def run_trials(run: StoredRun, data: str | PathLike[str] | None = None) -> list[
     if not run.questions:
         raise InputError(f"{run.folder} holds no questions yet. Give its run command again.")
     current = _current_questions(run, data)
-    trials, corrected = [], 0
+    trials, corrected, unmatched = [], 0, []
     for question_id, stored in run.questions.items():
         question, now = stored.question, current.get(question_id)
         if now and now.wording == question.wording:
             corrected += now.reference != question.reference
             question = replace(question, reference=now.reference, tags=now.tags)
+        elif now or data is not None:
+            unmatched.append(question_id)
         trials.append(Trial(question, stored.source, run.answer(question_id), stored.transcript))
     if corrected:
         log.warning(f"{corrected} reference answers changed after the run; the new ones count.")
+    if unmatched:
+        log.warning(
+            f"{len(unmatched):,} questions are not in the data as they were asked, so the "
+            f"run's own key counts for them: {abridged(unmatched)}."
+        )
     return trials
 
 
@@ -77,8 +86,10 @@ def _current_questions(run: StoredRun, data: str | PathLike[str] | None) -> dict
     ):
         return {}
     try:
+        folder = Path(data or run.data_folder)
+        is_one_config = find_table(folder / "data", "metadata") is not None
         benchmark = load_benchmark(
-            run.spec.benchmark, data or run.data_folder, split=run.spec.split
+            run.spec.benchmark, folder, split=None if is_one_config else run.spec.split
         )
     except InputError as error:
         if data is not None:

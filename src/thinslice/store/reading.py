@@ -32,6 +32,7 @@ class StoredQuestion:
     media_hash: str | None = None
     """`None` until the clip has an answer that new media could outdate."""
     transcript: str | None = None
+    span: tuple[int, int | None] | None = None
 
     def to_json(self) -> dict[str, Any]:
         question, wording = self.question, self.question.wording
@@ -48,6 +49,7 @@ class StoredQuestion:
             "prompt_hash": self.prompt_hash,
             "media_hash": self.media_hash,
             "transcript": self.transcript,
+            "span": self.span,
         }
 
     @classmethod
@@ -55,8 +57,8 @@ class StoredQuestion:
         options = tuple(Option(key, text) for key, text in row["options"].items())
         wording = Wording(row["question_id"], row["prefix"], row["question"], options)
         question = Question(wording, row["clip_id"], row["reference"], row["tags"])
-        hashes = row["prompt_hash"], row["media_hash"]
-        return cls(question, row["source"], row["prompt"], *hashes, row["transcript"])
+        hashes, span = (row["prompt_hash"], row["media_hash"]), row["span"] and tuple(row["span"])
+        return cls(question, row["source"], row["prompt"], *hashes, row["transcript"], span)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,12 @@ class StoredRun:
     unavailable: Mapping[str, str]
     questions: Mapping[str, StoredQuestion]
     last_answers: Mapping[str, StoredAnswer]
+
+    @property
+    def finished(self) -> dict[str, StoredAnswer]:
+        return {
+            name: last for name, last in self.last_answers.items() if last.answer.status.is_final
+        }
 
     def answer(self, question_id: str) -> Answer | None:
         """The answer that counts: the last one, if it was given to the present prompt and media."""

@@ -3,9 +3,8 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
-# Each answer carries hashes of its own prompt and media, so the first four may change within a
-# run. The last may grow, so that replies which thinking cut off can be asked for again.
-MAY_CHANGE = frozenset({"data_hash", "data_revision", "code_version", "filters", "thinking_tokens"})
+# Each answer carries hashes of its own prompt and media, so these may change within a run.
+MAY_CHANGE = frozenset({"data_hash", "data_revision", "code_version", "filters"})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,8 +48,13 @@ class RunSpec:
         return {name: (mine[name], theirs[name]) for name in mine if mine[name] != theirs[name]}
 
     def conflicts(self, other: Self) -> dict[str, tuple[Any, Any]]:
-        """The differences that make it another run."""
-        return {k: v for k, v in self.differences(other).items() if k not in MAY_CHANGE}
+        """The differences that make `other` another run."""
+        allowed = set(MAY_CHANGE)
+        if self.data_hash == other.data_hash:
+            allowed.add("split")  # A FriendBench config is named after its folder.
+        if (self.thinking_tokens or 0) < (other.thinking_tokens or 0):
+            allowed.add("thinking_tokens")  # So that replies which it cut off can be asked again.
+        return {k: v for k, v in self.differences(other).items() if k not in allowed}
 
 
 def show_value(value: object) -> str:

@@ -23,8 +23,8 @@ ALWAYS_WRITTEN = ("question_id", "status", "text", "choice")
 class RunWriter:
     """Entering locks the folder and refuses another specification; `begin` first changes it."""
 
-    def __init__(self, folder: Path, spec: RunSpec) -> None:
-        self.folder, self.spec = folder, spec
+    def __init__(self, folder: Path, spec: RunSpec, data_folder: Path) -> None:
+        self.folder, self.spec, self._data_folder = folder, spec, data_folder
         self.previous: StoredRun | None = None
 
     def __enter__(self) -> Self:
@@ -36,7 +36,7 @@ class RunWriter:
             stack.enter_context(sole_writer(self.folder / ".lock", f"the run {self.folder}"))
             if is_new:
                 stack.callback(self._remove_if_unused)
-            self.previous = resumable_run(self.folder, self.spec)
+            self.previous = resumable_run(self.folder, self.spec, self._data_folder)
             self._resources = stack.pop_all()
         return self
 
@@ -45,7 +45,6 @@ class RunWriter:
 
     def begin(
         self,
-        data_folder: Path,
         data_table: Path,
         unavailable: Mapping[str, str],
         questions: Iterable[StoredQuestion],
@@ -53,8 +52,8 @@ class RunWriter:
         header = {
             "format_version": reading.FORMAT_VERSION,
             **asdict(self.spec),
-            "data_folder": str(data_folder.absolute()),
-            "data_table": data_table.relative_to(data_folder).as_posix(),
+            "data_folder": str(self._data_folder.absolute()),
+            "data_table": data_table.relative_to(self._data_folder).as_posix(),
             "unavailable": dict(unavailable),
         }
         write_text(self.folder / reading.SPEC_FILE, json.dumps(header, indent=2) + "\n")
@@ -97,8 +96,10 @@ class RunWriter:
                 self.folder.rmdir()
 
 
-def resumable_run(folder: Path, spec: RunSpec) -> StoredRun | None:
+def resumable_run(folder: Path, spec: RunSpec, data: Path) -> StoredRun | None:
     """The run that is already in the folder, if any. Refuses one that `spec` cannot continue."""
+    if folder.resolve() == data.resolve():
+        raise InputError(f"--out {folder} is the data folder. Choose another.")
     if not (folder / reading.SPEC_FILE).exists():
         for name in (reading.QUESTIONS_FILE, reading.ANSWERS_FILE, reading.CLIPS_FILE):
             if (folder / name).exists():
@@ -108,8 +109,14 @@ def resumable_run(folder: Path, spec: RunSpec) -> StoredRun | None:
                 )
         return None
     previous = reading.open_run(folder)
-    has_answers = any(last.answer.status.is_final for last in previous.last_answers.values())
-    if has_answers and (conflicts := previous.spec.conflicts(spec)):
+    conflicts = previous.spec.conflicts(spec)
+    # A set may be corrected where it lies, or be moved. Both at once is another set.
+    if (
+        previous.spec.data_hash != spec.data_hash
+        and previous.data_folder.resolve() != data.resolve()
+    ):
+        conflicts["data"] = previous.data_folder, data.absolute()
+    if previous.finished and conflicts:
         raise InputError(
             bulleted(
                 f"{folder} holds another run. Repeat its settings, or change --out.",

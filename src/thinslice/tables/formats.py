@@ -18,6 +18,9 @@ from thinslice.tables.text import check_size, read_text
 MAX_BYTES = 256 * 2**20
 MAX_ROWS = 1_000_000
 SEPARATORS = ",;\t|"
+BARE_FORMULA = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>'
+)
 
 Cells = Iterator[tuple[int, list[str]]]
 Reading = Callable[[], Cells]
@@ -125,11 +128,7 @@ def _sheets(path: Path) -> list[Reading]:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked > MAX_BYTES:
-            raise InputError(
-                f"{path} unpacks to more than {MAX_BYTES // 2**20} MiB, the limit. Save it as CSV."
-            )
+            _check_workbook(path, archive)
         with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
             book = openpyxl.load_workbook(
                 io.BytesIO(path.read_bytes()), read_only=True, data_only=True
@@ -137,6 +136,19 @@ def _sheets(path: Path) -> list[Reading]:
     except (zipfile.BadZipFile, KeyError, OSError, ValueError, SyntaxError):
         raise InputError(f"{path} is not a readable workbook. Save it as .xlsx or CSV.") from None
     return [functools.partial(_sheet, sheet) for sheet in book.worksheets]
+
+
+def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise InputError(
+            f"{path} unpacks to more than {MAX_BYTES // 2**20} MiB, the limit. Save it as CSV."
+        )
+    for name in archive.namelist():
+        if "worksheets/sheet" in name and (cell := BARE_FORMULA.search(archive.read(name))):
+            raise InputError(
+                f"{path}, cell {cell[1].decode()}: this formula has no stored result. "
+                "Open the file in a spreadsheet and save it again."
+            )
 
 
 def _sheet(sheet: Any) -> Cells:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +30,8 @@ class Row:
 
     def label(self, column: str) -> str:
         """A category, whatever its case and spacing: `Main activity` is `main_activity`."""
-        return re.sub(r"[\s-]+", "_", self.nullable(column).casefold())
+        text = unicodedata.normalize("NFKC", self.nullable(column)).casefold()
+        return re.sub(r"[\s-]+", "_", text.removesuffix("."))
 
     def decimal(self, column: str) -> float | None:
         """With a point or a comma, and perhaps a % sign. Raises ValueError as `integer` does."""
@@ -42,9 +44,9 @@ class Row:
     def integer(self, column: str) -> int:
         """A whole number from 0 up. Raises ValueError with a message for the user."""
         text = self[column]
-        # 9,000 and 9.000 could be nine or nine thousand; 9,816 is whole in only one reading.
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]000", text):
-            raise ValueError(f"{column} {text!r} is ambiguous; write it with digits only")
+        # 9,000 could be nine, and 1.125 a number of seconds given by mistake.
+        if re.fullmatch(r"[1-9]\d{0,2}(,000|\.\d{3})", text):
+            raise ValueError(f"{column} {text!r} is ambiguous; write a whole number, digits only")
         if re.fullmatch(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*", text):
             return int(re.sub(r"\D", "", text))
         if whole := re.fullmatch(r"\+?(\d{1,18})([.,]0*)?", text):

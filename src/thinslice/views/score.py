@@ -58,6 +58,8 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
     yield f"Coverage: {percent(score.coverage)} ({percent_range(score.coverage_interval)})." + (
         f" {declined} {rule}." if declined else ""
     )
+    if score.truncated:
+        yield f"{score.truncated:,} replies were cut off. --max-tokens allows longer ones."
     if rules.signal:
         yield (
             f"d′ {number(score.d_prime)} ({number_range(score.d_prime_interval)}), criterion "

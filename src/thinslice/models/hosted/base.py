@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import re
 import threading
 import weakref
@@ -27,6 +28,7 @@ from thinslice.prompts.replies import CUT_OFF
 THINKING_TOKENS = 4096
 MAX_CONCURRENCY = 512
 MAX_FAILURES_IN_A_ROW = 100
+SECRET_NAME = re.compile(r"(api_?key|token|secret|password|authorization)$", re.IGNORECASE)
 
 Result = TypeVar("Result")
 
@@ -74,6 +76,9 @@ class HostedModel(Backend):
 
     def identity(self) -> Mapping[str, Any]:
         chosen = {"reasoning_effort": self.options.reasoning_effort, **self.options.extra_body}
+        chosen = json.loads(
+            self.endpoint.redacted(json.dumps(chosen)), object_hook=_without_secrets
+        )
         return {
             # A server on this machine may come back on another port.
             "server": self.destination or "loopback",
@@ -188,6 +193,10 @@ class HostedModel(Backend):
     def raise_if_stopped(self) -> None:
         if self._stopped.is_set():
             raise self._stop_reason or StoppedError("The run was stopped.")
+
+
+def _without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: "[hidden]" if SECRET_NAME.search(name) else x for name, x in settings.items()}
 
 
 def replied(

@@ -140,8 +140,9 @@ class OpenAIModel(HostedModel):
             body["response_format"] = (
                 strict if self.endpoint.is_official else {"type": "json_object"}
             )
-        completion: ChatCompletion = self.client.chat.completions.create(
-            **body, extra_body=dict(self.options.extra_body)
+        # `create` would first walk every part against its types, which takes longer than sending.
+        completion: ChatCompletion = self.client.post(
+            "/chat/completions", body=body | dict(self.options.extra_body), cast_to=ChatCompletion
         )
         return completion
 
