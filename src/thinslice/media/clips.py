@@ -64,7 +64,7 @@ def _as_file(clip: Clip, sampling: Sampling, sound: Samples | None) -> Video:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "clip.mp4"
         track = None if sound is None else Track(sound[None], SAMPLE_RATE)
-        write_span(path, timeline, frames, size, track, crf=FILE_CRF, preset="ultrafast")
+        write_span(path, timeline, frames, size, track, crf=FILE_CRF, in_a_hurry=True)
         fps = sampling.fps or min(sampling.frames or 1, len(frames)) / (end - start)
         return Video(path.read_bytes(), fps, end - start, (frames.start, frames.stop), size)
 

@@ -66,7 +66,7 @@ def write_span(
     sound: Track | None = None,
     *,
     crf: int,
-    preset: str = "veryfast",
+    in_a_hurry: bool = False,
 ) -> None:
     """Exactly these frames, upright, 8-bit, at their own times counted from 0."""
     width, height = timeline.orientation.turned((size[0] + size[0] % 2, size[1] + size[1] % 2))
@@ -88,7 +88,9 @@ def write_span(
             yield frame
 
     rate = (len(clip) / (ticks(clip.stop) * timeline.time_base)).limit_denominator(1001)
-    _encode(path, frames(), rate, sound, {"crf": str(crf), "preset": preset})
+    # Clips for a waiting model are encoded side by side, where x264's own threads only add work.
+    speed = {"preset": "ultrafast", "threads": "1"} if in_a_hurry else {"preset": "veryfast"}
+    _encode(path, frames(), rate, sound, {"crf": str(crf), **speed})
 
 
 def write_with_sound(path: Path, silent: Path, sound: Track) -> None:
