@@ -289,3 +289,33 @@ def test_shuffled_frames_reuse_smolvlms_encodings(smolvlm, synthetic):
             replies(smolvlm, None, s, prompts[:1])["C1_0001"] for s in (stimulus, backwards)
         )
     assert (len(calls), torch.equal(first.logits, second.logits)) == (2, False)
+
+
+def text_first(prompts):
+    return [replace(prompt, reply="json", media_first=False) for prompt in prompts]
+
+
+def test_smolvlm_decodes_text_first_replies_as_one_batch(smolvlm, synthetic):
+    stimulus, prompts = clip(synthetic, frames=1)
+    prompts, sizes = text_first([prompts[0], prompts[-1]]), []
+    with smolvlm.network.module.lm_head.register_forward_hook(lambda *io: sizes.append(len(io[2]))):
+        found = replies(smolvlm, None, stimulus, prompts)
+    assert sizes[:3] == [1, 1, 2]
+    assert_same(found, replies(smolvlm, "plain", stimulus, prompts))
+
+
+@pytest.mark.parametrize("arrange", [list, text_first])
+def test_running_out_of_memory_shrinks_the_batch(load, synthetic, arrange):
+    model, (stimulus, prompts) = load("qwen3_vl"), clip(synthetic)
+    expected, room = replies(model, "plain", stimulus, arrange(prompts)), 3
+
+    def allocate(_layer, inputs):
+        if inputs[0].shape[:2].numel() > room:
+            torch.empty(2**60, dtype=torch.uint8)  # The allocator's own error.
+
+    model.network.module.lm_head.register_forward_pre_hook(allocate)
+    assert_same(replies(model, None, stimulus, arrange(prompts)), expected)
+    assert model.network.batch_limit == 2
+    room = 0
+    with pytest.raises(thinslice.ThinsliceError, match="Lower --frames"):
+        replies(model, None, stimulus, arrange(prompts))

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from thinslice.models.hf.network import Network
+from thinslice.models.hf.network import MAX_BATCH, Network
 
 
 class Branches(ABC):
@@ -45,7 +45,7 @@ class Packed(Branches):
 
     @staticmethod
     def batch_size(generates: bool) -> int:
-        return 32
+        return MAX_BATCH
 
     def start(self, tails: Sequence[Sequence[int]]) -> torch.Tensor:
         self._prefix.crop(-self._nodes)

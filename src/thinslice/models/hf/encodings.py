@@ -5,11 +5,11 @@ import hashlib
 import os
 import pickle
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 import torch
 import transformers
+from transformers.utils import ModelOutput
 
 from thinslice.core.caches import shrink
 from thinslice.core.console import log
@@ -56,16 +56,16 @@ class Encodings:
             if name in inputs
         }
 
-    def _frame_by_frame(self, inputs: Inputs) -> SimpleNamespace:
+    def _frame_by_frame(self, inputs: Inputs) -> Any:
         """SmolVLM sees each frame alone, so an encoding serves any order or choice of frames."""
         pixels, masks = (
             inputs[name].split(1, 1) for name in ("pixel_values", "pixel_attention_mask")
         )
         encode = self._module.get_image_features
         frames = [self._cached(encode, *frame) for frame in zip(pixels, masks, strict=True)]
-        return SimpleNamespace(pooler_output=[frame.pooler_output[0] for frame in frames])
+        return ModelOutput({"pooler_output": [frame.pooler_output[0] for frame in frames]})
 
-    def _cached(self, encode: Callable[..., Any], *tensors: torch.Tensor) -> SimpleNamespace:
+    def _cached(self, encode: Callable[..., Any], *tensors: torch.Tensor) -> Any:
         """Keyed by the pixels as the encoder gets them, so preprocessing is part of the key."""
         key = hashlib.sha256(f"{self._identity} {[tensor.shape for tensor in tensors]}".encode())
         for tensor in tensors:
@@ -75,7 +75,7 @@ class Encodings:
             with contextlib.suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):
                 found = torch.load(path, map_location=device, weights_only=True)
                 path.touch()
-                return SimpleNamespace(**found)
+                return ModelOutput(found)
         output = encode(*(tensor.to(device) for tensor in tensors), return_dict=True)
         fields = {name: getattr(output, name) for name in self._fields}
         if self._limit > 0:
@@ -86,7 +86,7 @@ class Encodings:
             except (OSError, RuntimeError):
                 log.warning(f"{path.parent} cannot be written, so encodings are not kept.")
                 self._limit = 0
-        return SimpleNamespace(**fields)
+        return ModelOutput(fields)
 
     def _count(self, added: int) -> None:
         self._size = shrink(CACHE, self._limit) if self._size is None else self._size + added

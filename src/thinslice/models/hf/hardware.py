@@ -1,5 +1,8 @@
 """Choose the device and number format."""
 
+import gc
+import re
+
 import torch
 
 from thinslice.core.errors import InputError
@@ -34,3 +37,15 @@ def choose_dtype(requested: str, device: torch.device) -> str:
     # Without these instructions, bfloat16 is several times slower than float32.
     features = torch.cpu.get_capabilities()
     return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """CUDA has an error class for it; MPS and the CPU only say so."""
+    says_so = re.search("out of memory|can't allocate memory|not enough memory", str(error))
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or says_so is not None
+
+
+def release_memory(device: torch.device) -> None:
+    gc.collect()
+    if device.type != "cpu":
+        torch.accelerator.empty_cache()

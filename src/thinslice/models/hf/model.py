@@ -13,7 +13,13 @@ from thinslice.core.records import Answer, Prompt, Stimulus
 from thinslice.models.backend import Backend
 from thinslice.models.hf.chat import REPLY_OPENINGS, Chat
 from thinslice.models.hf.checkpoint import Checkpoint
-from thinslice.models.hf.hardware import DTYPES, choose_device, choose_dtype
+from thinslice.models.hf.hardware import (
+    DTYPES,
+    choose_device,
+    choose_dtype,
+    is_out_of_memory,
+    release_memory,
+)
 from thinslice.models.hf.network import Network, Reply
 from thinslice.models.hf.strategy import STRATEGIES, choose_strategy
 from thinslice.models.options import ModelOptions
@@ -80,7 +86,26 @@ class LocalModel(Backend):
         kind = stimulus.frames is None, stimulus.sound is None, prompts[0].media_first
         if self.strategy is None and kind not in self.chosen:
             self.chosen[kind] = choose_strategy(self.network, stimulus, prompts)
-        yield from STRATEGIES[self.strategy or self.chosen[kind]](self.network, stimulus, prompts)
+        strategy, waiting = STRATEGIES[self.strategy or self.chosen[kind]], list(prompts)
+        while waiting:
+            try:
+                for reply in strategy(self.network, stimulus, tuple(waiting)):
+                    waiting.remove(reply.prompt)
+                    yield reply
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            if waiting:  # Outside the handler, whose traceback holds the batch's tensors.
+                self._shrink_batch(len(waiting))
+
+    def _shrink_batch(self, tried: int) -> None:
+        release_memory(self.device)
+        if (limit := min(tried, self.network.batch_limit) // 2) == 0:
+            raise ThinsliceError(
+                "Even one question does not fit in memory. Lower --frames or --max-size."
+            )
+        self.network.batch_limit = limit
+        log.warning(f"Memory ran out, so questions now go {limit} at a time.")
 
     def _letter(self, reply: Reply) -> Answer:
         choices = reply.prompt.choices

@@ -11,6 +11,8 @@ from thinslice.core.records import Prompt
 from thinslice.models.hf.chat import Chat, Inputs
 from thinslice.models.hf.encodings import Encodings
 
+MAX_BATCH = 32
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -25,6 +27,8 @@ class Network:
     def __init__(self, module: Any, chat: Chat, revision: str) -> None:
         self.module = module.eval()
         self.chat = chat
+        self.batch_limit = MAX_BATCH
+        """Questions at once. Halved, for good, each time memory runs out."""
         self.encodings = Encodings(module, revision)
         self.parameters = frozenset(inspect.signature(module.forward).parameters)
         ends = module.generation_config.eos_token_id

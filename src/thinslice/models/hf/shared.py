@@ -1,12 +1,19 @@
 """Answer a clip's questions with one pass through the vision encoder and one over the prefix."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import torch
 
 from thinslice.core.records import Prompt, Stimulus
-from thinslice.models.hf.branches import Branches
+from thinslice.models.hf.branches import Branches, Packed
 from thinslice.models.hf.chat import Inputs, common_length, is_per_token
 from thinslice.models.hf.network import Network, Reply, Sampler
+from thinslice.models.hf.stacked import Stacked
+
+STACKED_BATCH = 16
+
+Item = TypeVar("Item")
 
 
 def replies(
@@ -16,22 +23,42 @@ def replies(
     for prompt, each in zip(prompts, inputs, strict=True):
         network.check_length(each, prompt)
     encodings = network.encodings.of(inputs[0])
-    for group in _sharing_a_prefix(stimulus, prompts):
+    groups = _sharing_a_prefix(stimulus, prompts)
+    generate_apart = len(groups) == len(prompts) > 1 and all(p.reply != "letter" for p in prompts)
+    if generate_apart and encodings and kind is Packed:
+        for batch in _batches(groups, min(STACKED_BATCH, network.batch_limit)):
+            stacked = Stacked(network, [_encoded(inputs[only], encodings) for (only,) in batch])
+            own = [prompts[only] for (only,) in batch]
+            yield from _generate(network, own, stacked.first_logits, stacked.step)
+        return
+    for group in groups:
         ids = [inputs[member]["input_ids"][0].tolist() for member in group]
         length = common_length(*(each[:-1] for each in ids))
-        prefix = _first_tokens(inputs[group[0]], length)
-        if encodings:
-            prefix = {k: v for k, v in prefix.items() if not k.startswith("pixel_values")}
-            prefix["mm_encoder_outputs"] = dict(encodings)
+        prefix = _encoded(_first_tokens(inputs[group[0]], length), encodings)
         output, next_position = network.start(prefix, use_cache=True)
         encodings = encodings or _encodings(network, output)
         branches = kind(network, output.cache, next_position)
         tails = [(prompts[m], each[length:]) for m, each in zip(group, ids, strict=True)]
         for generates in (False, True):
             chosen = [tail for tail in tails if (tail[0].reply != "letter") == generates]
-            size = kind.batch_size(generates)
-            for first in range(0, len(chosen), size):
-                yield from _answer(network, branches, chosen[first : first + size])
+            for some in _batches(chosen, min(kind.batch_size(generates), network.batch_limit)):
+                own, logits = [prompt for prompt, _ in some], branches.start([t for _, t in some])
+                if generates:
+                    yield from _generate(network, own, logits, branches.step)
+                else:
+                    yield from map(Reply, own, logits)
+
+
+def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[first : first + size] for first in range(0, len(items), size))
+
+
+def _encoded(inputs: Inputs, encodings: dict[str, Any]) -> Inputs:
+    """With the encodings in place of the pixels, if there are any yet."""
+    if not encodings:
+        return inputs
+    rest = {name: value for name, value in inputs.items() if not name.startswith("pixel_values")}
+    return rest | {"mm_encoder_outputs": dict(encodings)}
 
 
 def _sharing_a_prefix(stimulus: Stimulus, prompts: Sequence[Prompt]) -> list[list[int]]:
@@ -56,14 +83,13 @@ def _encodings(network: Network, output: Any) -> dict[str, Any]:
     return {kind: encoding for kind, encoding in found.items() if encoding is not None}
 
 
-def _answer(
-    network: Network, branches: Branches, tails: Sequence[tuple[Prompt, list[int]]]
+def _generate(
+    network: Network,
+    prompts: Sequence[Prompt],
+    first_logits: torch.Tensor,
+    step: Callable[[Mapping[int, int]], torch.Tensor],
 ) -> Iterator[Reply]:
-    prompts = [prompt for prompt, _ in tails]
-    first_logits = logits = branches.start([tail for _, tail in tails])
-    if prompts[0].reply == "letter":
-        yield from map(Reply, prompts, logits)
-        return
+    logits = first_logits
     samplers = [Sampler(prompt) for prompt in prompts]
     active: dict[int, list[int]] = {branch: [] for branch in range(len(prompts))}
     while True:
@@ -73,4 +99,4 @@ def _answer(
                 yield Reply(prompts[branch], first_logits[branch], tuple(active.pop(branch)))
         if not active:
             return
-        logits = branches.step({branch: tokens[-1] for branch, tokens in active.items()})
+        logits = step({branch: tokens[-1] for branch, tokens in active.items()})
