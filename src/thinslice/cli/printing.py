@@ -44,7 +44,7 @@ def print_section(section: Section) -> None:
 
 
 def _rich_table(table: Table) -> RichTable:
-    rich = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    rich = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, name in enumerate(table.columns):
         is_text = place < table.text_columns
         rich.add_column(printable(name), justify="left" if is_text else "right", overflow="fold")

@@ -33,8 +33,8 @@ def write_report(
 ) -> Path:
     """Frames, clips and transcripts appear only `with_media`. `export` is a folder."""
     out = Path(out)
-    if out.suffix.casefold() not in (".html", ".htm") or out.is_dir():
-        raise InputError(f"--out is {out}; give a file that ends in .html.")
+    if out.is_dir() or (out.exists() and out.suffix.casefold() not in (".html", ".htm")):
+        raise InputError(f"--out {out} exists and is not a page. Give a file that ends in .html.")
     opened = open_runs(runs)
     contents = chapters(
         opened, [read_audit(a) for a in audits], Path(ratings) if ratings else None, columns
