@@ -25,7 +25,8 @@ def shortcuts_section(audit: Audit) -> Section:
     ]
     repeats = audit.repeated_options
     blocks: list[str | Table] = [
-        f"{alarms or 'None'} of {len(audit.shortcuts)} rules that never watch a clip beat chance.",
+        f"{alarms or 'None'} of {len(audit.shortcuts)} rules that never watch a clip beat chance "
+        "by more than luck explains. A small set can hide a shortcut, so read the accuracies too.",
         Table(columns, [_row(shortcut) for shortcut in listed], 3),
         f"ALARM: {len(repeats):,} questions repeat an option: {abridged(repeats, MAX_LISTED)}"
         if repeats
