@@ -70,3 +70,12 @@ def test_the_documented_model_of_your_own_runs(scenes, tmp_path, monkeypatch, ca
     exec(page.split("```python\n")[1].split("```")[0], {})
     score = thinslice.score("runs/brightness")
     assert (score.coverage, float(capsys.readouterr().out)) == (1, score.macro_accuracy)
+
+
+def test_bad_rows_can_be_skipped_and_the_score_says_so(command, tmp_path):
+    rows = [nest_row(), nest_row(question_id="C1_0002", ground_truth="Z")]
+    arguments = "--model", "baseline:random", "--inputs", "none", "--out", tmp_path / "run"
+    arguments += "--data", nest_folder(tmp_path / "data", rows)
+    assert command("run", "nest", *arguments).returncode == 2
+    assert "row 2 (C1_0002)" in command("run", "nest", *arguments, "--skip-bad-rows").stderr
+    assert "bad rows skipped 1" in command("score", tmp_path / "run").stdout

@@ -50,10 +50,14 @@ def read_benchmark(
 
 
 def load_benchmark(
-    name: str, data: str | PathLike[str] | None = None, *, split: str | None = None
+    name: str,
+    data: str | PathLike[str] | None = None,
+    *,
+    split: str | None = None,
+    skip_bad_rows: bool = False,
 ) -> Benchmark:
     """Read `nest` or `friendbench` from a data folder, by default `data/<name>`.
 
     `split` names one of NEST's tables or one of FriendBench's configs.
     """
-    return read_benchmark(name, data, split=split).without_faults()
+    return read_benchmark(name, data, split=split).without_faults(skip=skip_bad_rows)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from thinslice.core.console import log
 from thinslice.core.errors import InputError, bulleted
 from thinslice.core.records import Clip, Question
 
@@ -103,11 +104,15 @@ class Benchmark:
             )
         return {present[value.casefold()] for value in values}
 
-    def without_faults(self) -> Self:
-        if self.faults:
+    def without_faults(self, *, skip: bool = False) -> Self:
+        """Refuse bad rows or, with `skip`, go on without them and record how many there were."""
+        if self.faults and not skip:
             raise InputError(bulleted(f"{self.table} has rows to correct:", self.faults))
+        if self.faults and self.questions:
+            log.warning(bulleted(f"These rows of {self.table} are left out:", self.faults))
+            return replace(self, filters={**self.filters, "bad rows skipped": len(self.faults)})
         if not self.questions:
-            raise InputError(f"{self.table} has a header but no rows. Add at least one.")
+            raise InputError(f"{self.table} has no usable row under its header. Add one.")
         return self
 
 

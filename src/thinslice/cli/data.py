@@ -119,13 +119,14 @@ def cut(
     bench: Annotated[str, Argument(metavar="nest")],
     data: options.Data = None,
     split: options.Split = None,
+    skip_bad_rows: options.SkipBadRows = False,
     clock: options.Clock = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where segments/ goes. [default: the data folder]")
     ] = None,
 ) -> None:
     """Write each segment as a file, with and without sound, in the official layout."""
-    benchmark = thinslice.load_benchmark(bench, data, split=split)
+    benchmark = thinslice.load_benchmark(bench, data, split=split, skip_bad_rows=skip_bad_rows)
     made = thinslice.cut(benchmark, out, clock=cast("Clock", clock or "card"))
     if mute := [clip for clip, facts in made.clips.items() if not facts["has_sound"]]:
         log.warning(f"{len(mute)} clips' sources have no sound, so both of their files are silent.")
@@ -158,6 +159,7 @@ def transcribe(
     bench: options.Bench,
     data: options.Data = None,
     split: options.Split = None,
+    skip_bad_rows: options.SkipBadRows = False,
     model: Annotated[str, Option(metavar="SPEC", help="A Whisper model.")] = "hf:default",
     language: Annotated[str | None, Option(help="Such as en. [default: detect]")] = None,
     clock: options.Clock = None,
@@ -170,7 +172,7 @@ def transcribe(
     from thinslice.core.console import printable
 
     result = thinslice.transcribe(
-        thinslice.load_benchmark(bench, data, split=split),
+        thinslice.load_benchmark(bench, data, split=split, skip_bad_rows=skip_bad_rows),
         model,
         language=language,
         clock=thinslice.Sampling(clock=cast("Clock", clock or "card")).clock,

@@ -11,6 +11,9 @@ Split = Annotated[
     str | None,
     Option("--split", "--config", metavar="NAME", help="A NEST split or a FriendBench config."),
 ]
+SkipBadRows = Annotated[
+    bool, Option("--skip-bad-rows", help="Leave out rows that cannot be read, and say so.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 Frames = Annotated[
     int | None, Option(metavar="K", help="Evenly spaced frames, both ends included. [default: 8]")

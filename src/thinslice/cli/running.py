@@ -58,6 +58,7 @@ def run(
     max_tokens: Annotated[int | None, Option(help="The longest reply to generate.")] = None,
     seed: Annotated[int, Option(help="For sampled replies and baseline:random.")] = 0,
     split: options.Split = None,
+    skip_bad_rows: options.SkipBadRows = False,
     group: Annotated[list[str] | None, Option(help="Only these question groups.")] = None,
     subtype: Annotated[list[str] | None, Option(help="Only these subtypes.")] = None,
     corpus: Annotated[
@@ -74,7 +75,9 @@ def run(
     decode_timeout: options.DecodeTimeout = None,
 ) -> None:
     """Ask a model a benchmark's questions. The same command again resumes."""
-    benchmark = thinslice.load_benchmark(bench, data, split=split).select(
+    benchmark = thinslice.load_benchmark(
+        bench, data, split=split, skip_bad_rows=skip_bad_rows
+    ).select(
         limit,
         question_group=options.listed(group),
         subtype=options.listed(subtype),
@@ -164,6 +167,7 @@ def audit(
     max_size: options.MaxSize = None,
     protocol: options.Protocol = "fast",
     split: options.Split = None,
+    skip_bad_rows: options.SkipBadRows = False,
     limit: options.Limit = None,
     allow_upload: AllowUpload = False,
     json: options.Json = False,
@@ -172,7 +176,9 @@ def audit(
     from thinslice.cli import printing
     from thinslice.views.audit import controls_section, shortcuts_section
 
-    benchmark = thinslice.load_benchmark(bench, data, split=split).select(limit)
+    benchmark = thinslice.load_benchmark(
+        bench, data, split=split, skip_bad_rows=skip_bad_rows
+    ).select(limit)
     settings = thinslice.Settings(
         inputs=inputs,
         frames=frames,

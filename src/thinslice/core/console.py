@@ -43,16 +43,20 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
         speed_estimate_period=1800,
     )
     task = bar.add_task(label, total=total, completed=done)
-    started = logged = time.monotonic()
+    started = logged = last_step = time.monotonic()
 
     def advance(steps: int) -> None:
-        nonlocal logged
+        nonlocal logged, last_step
+        before, now = int(bar.tasks[0].completed), time.monotonic()
         bar.advance(task, steps)
-        now, completed = time.monotonic(), int(bar.tasks[0].completed)
-        if not stderr.is_terminal and (completed == total or now - logged > LOG_EVERY_SECONDS):
-            logged = now
-            left = (now - started) * (total - completed) / max(completed - done, 1)
-            log.info(f"{label}: {completed}/{total}, {timedelta(seconds=round(left))} remaining")
+        is_due = now - logged > LOG_EVERY_SECONDS and before > done
+        if not stderr.is_terminal and (is_due or before + steps == total):
+            # This step may be the first of a burst, so the pace is that up to the last one.
+            pace = (last_step - started) / max(before - done, 1)
+            left = max(0, pace * (total - before) - (now - last_step)) * (before + steps < total)
+            logged, clock = now, timedelta(seconds=round(left))
+            log.info(f"{label}: {before + steps}/{total}, {clock} remaining")
+        last_step = now
 
     with bar:
         bar.advance(task, 0)

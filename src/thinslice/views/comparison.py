@@ -23,9 +23,12 @@ def comparison_section(comparison: Comparison) -> Section:
     if comparison.measures:
         blocks.append(measures_table(comparison.measures, "Measure", "First", "Second"))
         first = comparison.measures[0]
+        power = f"can detect a true difference of {100 * first.detectable:.1f} points"
+        if first.detectable >= 1:
+            power = "come from too few sources to show a difference"
         blocks.append(
             f"Differences are second minus first. Test of {first.name}: {first.test}. These "
-            f"questions can detect a true difference of {100 * first.detectable:.1f} points."
+            f"questions {power}."
         )
     return Section(f"First: {comparison.first}. Second: {comparison.second}", blocks)
 
