@@ -1,3 +1,5 @@
+import importlib
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
@@ -79,3 +81,10 @@ def test_bad_rows_can_be_skipped_and_the_score_says_so(command, tmp_path):
     assert command("run", "nest", *arguments).returncode == 2
     assert "row 2 (C1_0002)" in command("run", "nest", *arguments, "--skip-bad-rows").stderr
     assert "bad rows skipped 1" in command("score", tmp_path / "run").stdout
+
+
+def test_every_package_has_the_names_that_it_exports():
+    for found in pkgutil.iter_modules(thinslice.__path__, "thinslice."):
+        if found.ispkg:
+            package = importlib.import_module(found.name)
+            assert set(getattr(package, "__all__", ())) <= set(vars(package)), found.name

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -136,17 +137,10 @@ def preview(
     sampling = Sampling(max_size=PREVIEW_PIXELS, clock=clock, as_file=True)
     stimulus, files = read_stimulus(clip, inputs, sampling), []
     if stimulus.video:
-        timeline, shown = (
-            read_timeline(clip.video),
-            indices[:: -(-len(indices) // MAX_PREVIEW_FRAMES) or 1],
-        )
-        pictures = dict(
-            zip(
-                sorted(shown),
-                upright_pictures(timeline, sorted(shown), stimulus.video.size),
-                strict=True,
-            )
-        )
+        shown = indices[:: math.ceil(len(indices) / MAX_PREVIEW_FRAMES) or 1]
+        ascending = sorted(shown)  # A control may have shown them out of order.
+        decoded = upright_pictures(read_timeline(clip.video), ascending, stimulus.video.size)
+        pictures = dict(zip(ascending, decoded, strict=True))
         for index in shown:
             buffer = io.BytesIO()
             Image.fromarray(pictures[index]).save(buffer, "JPEG")

@@ -18,20 +18,7 @@ from thinslice.runner.job import Job
 from thinslice.runner.settings import Settings
 from thinslice.store import RunWriter
 
-__all__ = [
-    "Condition",
-    "Outcome",
-    "Settings",
-    "Task",
-    "Transcripts",
-    "as_backend",
-    "default_folder",
-    "load_model",
-    "make_plan",
-    "media_files",
-    "run",
-    "transcripts_for",
-]
+__all__ = ["Outcome", "Settings", "run"]
 
 MAX_READERS = 8
 
