@@ -1,6 +1,7 @@
 """thinslice against a plain transformers loop: the same frames, prompts, resolution and dtype.
 
-    python benchmarks/speed.py --data ../shared/real/footage [--protocol paper]
+    python benchmarks/speed.py --data ../shared/real/footage [--int8] [--protocol paper]
+    python benchmarks/speed.py --data ../shared/real/footage --model random --frames 32
 
 The fast protocol is timed on the multiple-choice questions, and the paper protocol on all.
 Loading the model is left out on both sides. thinslice's time includes decoding the video and
@@ -9,14 +10,14 @@ writing the run; the plain loop is handed its frames for free.
 
 import argparse
 import os
-import resource
-import sys
 import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import torch
+from arithmetic import OperationCount, best_rate
+from random_qwen import random_qwen
 
 import thinslice
 from thinslice.media.clips import read_stimulus
@@ -26,11 +27,19 @@ from thinslice.store import open_run
 MODEL = "hf:HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 
 
-def peak_gigabytes() -> float:
-    """This process and its decoding child."""
-    whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return sum(resource.getrusage(who).ru_maxrss for who in whose) * unit / 1e9
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--model", default=MODEL, help="a SPEC, or random for Qwen3-VL-8B's shape")
+    parser.add_argument("--layers", type=int, help="of the random model, if not all")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--protocol", default="fast")
+    parser.add_argument("--frames", type=int, default=8)
+    parser.add_argument("--max-size", type=int)
+    parser.add_argument("--clips", type=int, default=4)
+    parser.add_argument("--open", action="store_true", help="only the open question of each clip")
+    parser.add_argument("--int8", action="store_true")
+    return parser.parse_args()
 
 
 @torch.inference_mode()
@@ -39,64 +48,90 @@ def plain_reply(model, stimulus, prompt) -> str:
     if prompt.reply != "letter":
         model.strategy = "plain"  # transformers' `generate`, sampling from the prompt's seed.
         return next(model.answer(stimulus, [prompt])).text
-    inputs = model.network.on_device(model.network.chat.inputs(stimulus, prompt))
-    output = model.network.module.generate(**inputs, max_new_tokens=1, do_sample=False)
-    return model.network.chat.tokenizer.decode(output[0, -1]).strip()
+    chat = model.network.chat
+    output = model.network.module.generate(
+        **model.network.on_device(chat.inputs(stimulus, prompt)),
+        **{"max_new_tokens": 1, "do_sample": False},
+        **{"output_logits": True, "return_dict_in_generate": True},
+    )
+    return max(prompt.choices, key=lambda x: output.logits[0][0, model._spellings(x)].logsumexp(0))
 
 
-def timed_run(*arguments):
+def timed_run(benchmark, model, settings, cache: Path):
+    os.environ["THINSLICE_CACHE"] = str(cache)
     started = time.perf_counter()
-    outcome = thinslice.run(*arguments)
+    outcome = thinslice.run(benchmark, model, tempfile.mkdtemp(dir=cache.parent), settings)
     assert outcome.is_complete, "a failed run's time means nothing"
     return time.perf_counter() - started, open_run(outcome)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--model", default=MODEL)
-    parser.add_argument("--protocol", default="fast")
-    parser.add_argument("--frames", type=int, default=8)
-    parser.add_argument("--clips", type=int, default=4)
-    args = parser.parse_args()
-
+def chosen_questions(args):
     benchmark = thinslice.load_benchmark("nest", args.data)
     clips = list(benchmark.clips)[: args.clips]
-    questions = [
-        question
+    chosen = (
+        question.id
         for question in benchmark.questions
-        if question.clip_id in clips and (question.wording.options or args.protocol == "paper")
-    ]
-    benchmark = replace(benchmark, selection=frozenset(question.id for question in questions))
-    settings = thinslice.Settings(frames=args.frames, protocol=args.protocol)
-    condition, model = Condition.of(benchmark, settings), thinslice.load_model(args.model)
+        if question.clip_id in clips
+        and (args.protocol == "paper" or bool(question.wording.options) != args.open)
+    )
+    return replace(benchmark, selection=frozenset(chosen))
+
+
+def measure(args, scratch: Path) -> None:
+    benchmark = chosen_questions(args)
+    settings = thinslice.Settings(
+        frames=args.frames, protocol=args.protocol, max_size=args.max_size
+    )
+    condition, questions = Condition.of(benchmark, settings), benchmark.selected
+    prompts = {question.id: condition.protocol.prompt(question.wording) for question in questions}
+    if args.model == "random":
+        texts = [prompt.text for prompt in prompts.values()]
+        model = random_qwen(scratch / "model", texts, args.layers, device=args.device)
+    else:
+        model = thinslice.load_model(args.model, device=args.device)
     model.prepare()
 
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["THINSLICE_CACHE"] = scratch
-        cold, run = timed_run(benchmark, model, Path(scratch, "cold"), settings)
-        memory, wording = peak_gigabytes(), Path(scratch, "wording")
-        wording.write_text(condition.protocol.template.replace("Question:", "Now say:"))
-        warm, _ = timed_run(
-            benchmark, model, Path(scratch, "warm"), replace(settings, template=wording)
-        )
+    with OperationCount() as operations:  # Untimed, and so it also warms up for both sides.
+        timed_run(benchmark, model, settings, scratch / "counted")
+    rate = best_rate(model.device, model.network.module.dtype)
+    cold, run = timed_run(benchmark, model, settings, scratch / "cache")
+    (wording := scratch / "wording").write_text(
+        condition.protocol.template.replace("Question:", "Now say:")
+    )
+    warm, _ = timed_run(benchmark, model, replace(settings, template=wording), scratch / "cache")
 
     plain, same = 0.0, 0
     for question in questions:
         clip = benchmark.clips[question.clip_id]
         stimulus = read_stimulus(clip, condition.inputs, condition.sampling)
         started = time.perf_counter()
-        reply = plain_reply(model, stimulus, condition.protocol.prompt(question.wording))
+        reply = plain_reply(model, stimulus, prompts[question.id])
         plain += time.perf_counter() - started
         same += reply == run.answer(question.id).text
 
-    count = len(questions)
+    count, bound = len(questions), operations.total / rate
     print(f"{model.name}, {model.dtype} on {model.device}, {torch.get_num_threads()} threads")
     print(f"plain loop      {plain / count:6.2f} s a question")
-    print(f"nothing cached  {cold / count:6.2f} s, {plain / cold:.1f}x; peak {memory:.2f} GB")
+    print(f"nothing cached  {cold / count:6.2f} s, {plain / cold:.1f}x")
     print(f"new wording     {warm / count:6.2f} s, {plain / warm:.1f}x")
     print(f"{same} of {count} replies are the plain loop's")
+    print(
+        f"arithmetic      {bound / count:6.2f} s: {operations.total / 1e12:.2f} TFLOP at "
+        f"{rate / 1e9:.0f} GFLOP/s; nothing cached takes {cold / bound:.2f}x that"
+    )
+    if args.int8:
+        model = thinslice.load_model(args.model, device=args.device, dtype="int8")
+        model.prepare()
+        quick, rough = timed_run(benchmark, model, settings, scratch / "int8")
+        pairs = [(run.answer(name), rough.answer(name)) for name in prompts]
+        gaps = [abs(p - b.probabilities[k]) for a, b in pairs for k, p in a.probabilities.items()]
+        print(
+            f"int8            {quick / count:6.2f} s, {plain / quick:.1f}x; "
+            f"{sum(a.text == b.text for a, b in pairs)} of {count} replies are the exact path's; "
+            f"probabilities move {sum(gaps) / len(gaps):.3f} on average, {max(gaps):.3f} at most"
+        )
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        measure(arguments(), Path(folder))

@@ -38,7 +38,7 @@ Protocol = Annotated[str, Option(metavar="fast|paper", help="Wording and decodin
 Limit = Annotated[int | None, Option(metavar="N", help="Only the first N questions.")]
 Retries = Annotated[int, Option(min=0, metavar="N", help="After a failure that may pass.")]
 Device = Annotated[str, Option(help="For local models: auto, cpu, mps, cuda or cuda:N.")]
-Dtype = Annotated[str, Option(help="For local models: auto, float32, bfloat16 or float16.")]
+Dtype = Annotated[str, Option(help="For local models: auto, float32, bfloat16, float16 or int8.")]
 
 
 def listed(values: list[str] | None) -> list[str]:

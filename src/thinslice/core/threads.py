@@ -1,8 +1,10 @@
 """Threads that never keep the program from ending, as a request that hangs otherwise would."""
 
+import itertools
 import queue
 import threading
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, Self, TypeVar
 
@@ -40,6 +42,19 @@ class Pool:
             except BaseException as error:
                 future.set_exception(error)
             del job, future, call  # An idle thread would otherwise hold a clip's frames.
+
+
+def ahead(
+    items: Iterable[Item], work: Callable[[Item], Result], count: int
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result, in order. The next `count` are worked on meanwhile."""
+    with Pool(count) as pool:
+        started = ((item, pool.submit(work, item)) for item in items)
+        waiting = deque(itertools.islice(started, count))
+        while waiting:
+            waiting.extend(itertools.islice(started, 1))
+            item, future = waiting.popleft()
+            yield item, future.result()
 
 
 def for_each(

@@ -42,9 +42,13 @@ def media_hash(clip: Clip, inputs: Collection[str]) -> str:
     return digest(contents, span) if contents else ""
 
 
-def read_stimulus(clip: Clip, inputs: Collection[str], sampling: Sampling) -> Stimulus:
+def read_stimulus(
+    clip: Clip, inputs: Collection[str], sampling: Sampling, with_frames: bool = True
+) -> Stimulus:
+    """`with_frames` is false for a caller that has them already."""
     content_hash = media_hash(clip, inputs)
-    frames = read_frames(clip, sampling) if "video" in inputs and not sampling.as_file else None
+    has_frames = with_frames and "video" in inputs and not sampling.as_file
+    frames = read_frames(clip, sampling) if has_frames else None
     sound = None
     if "audio" in inputs:
         sound = read_sound(clip, inputs, sampling.clock)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from thinslice.core.console import log
 from thinslice.core.errors import StoppedError, ThinsliceError
 from thinslice.core.records import Answer, Model, Prompt, Status, Stimulus
+from thinslice.models.backend import Backend
 from thinslice.prompts import interpret
 
 
@@ -40,3 +41,19 @@ def answers_to(model: Model, stimulus: Stimulus, prompts: Sequence[Prompt]) -> I
         reason = str(error) if isinstance(error, ThinsliceError) else repr(error)
     for question_id in waiting:
         yield Answer(question_id, status=Status.FAILED, error=reason)
+
+
+def answers_together(model: Backend, clips: Sequence[tuple[Stimulus, Prompt]]) -> Iterator[Answer]:
+    """If the batch fails, the rest are asked singly, so that one bad clip costs only itself."""
+    waiting = {prompt.question_id: (stimulus, prompt) for stimulus, prompt in clips}
+    try:
+        for answer in model.answer_together(clips) if clips else ():
+            answer = interpret(waiting[answer.question_id][1], _storable(answer))
+            del waiting[answer.question_id]
+            yield answer
+    except StoppedError:
+        raise
+    except Exception:
+        log.debug("A batch of clips failed", exc_info=True)
+    for stimulus, prompt in waiting.values():
+        yield from answers_to(model, stimulus, [prompt])

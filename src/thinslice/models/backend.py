@@ -21,6 +21,14 @@ class Backend(ABC):
     @abstractmethod
     def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterable[Answer]: ...
 
+    def clips_together(self, inputs: Sequence[str], prompt: Prompt) -> int:
+        """How many clips, each with only a question like this, to give to `answer_together`."""
+        return 1
+
+    def answer_together(self, clips: Sequence[tuple[Stimulus, Prompt]]) -> Iterable[Answer]:
+        for stimulus, prompt in clips:
+            yield from self.answer(stimulus, [prompt])
+
     def identity(self) -> Mapping[str, Any]:
         """What, besides its name, decides the answers. A run resumes only under the same."""
         return {}
@@ -30,6 +38,9 @@ class Backend(ABC):
 
     def stop(self) -> None:  # noqa: B027
         """Start no more requests. Called from another thread than `answer`."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free what `prepare` took."""
 
     def media_tokens(self, stimulus: Stimulus) -> int:
         """About how many input tokens the media are billed as."""

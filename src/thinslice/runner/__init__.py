@@ -1,7 +1,7 @@
 """Run a model on a benchmark, a clip at a time, into a folder that can be resumed."""
 
-import os
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,17 +10,15 @@ from thinslice.benchmarks import Benchmark
 from thinslice.core.console import progress
 from thinslice.core.errors import AccessError, StoppedError
 from thinslice.core.records import Model, Status
-from thinslice.core.threads import for_each
 from thinslice.media.worker import MediaWorkers
-from thinslice.runner.asking import Recorder, read_ahead
+from thinslice.runner.asking import Reader, Recorder, read_task
 from thinslice.runner.consent import require_consent
+from thinslice.runner.dispatch import Order, dispatch
 from thinslice.runner.job import Job
 from thinslice.runner.settings import Settings
 from thinslice.store import RunWriter
 
-__all__ = ["Outcome", "Settings", "run"]
-
-MAX_READERS = 8
+__all__ = ["Outcome", "Settings", "run", "run_jobs"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,29 +44,40 @@ def run(
     settings: Settings | None = None,
 ) -> Outcome:
     """Ask every selected question that has no valid answer in `out` yet."""
-    job = Job.of(benchmark, model, out, settings or Settings())
-    if not job.settings.allow_upload:
-        require_consent(benchmark, job.model, job.condition)
-    backend, timeout = job.model, job.settings.decode_timeout
-    with (
-        RunWriter(job.folder, job.spec, benchmark.folder) as writer,
-        MediaWorkers(timeout) as workers,
-    ):
-        plan = job.plan(writer.previous, workers)
-        if any(map(job.can_show, plan.tasks)):
-            backend.prepare(job.condition.inputs)
-        writer.begin(benchmark.table, benchmark.unavailable, plan.questions)
-        total = plan.kept + sum(len(task.prompts) for task in plan.tasks)
-        readers = min(backend.clips_in_flight, os.cpu_count() or 1, MAX_READERS)
-        with progress("Questions", total, plan.kept) as advance:
-            recorder = Recorder(backend, writer, advance)
-            clips = read_ahead(plan.tasks, job.condition, workers, readers)
-            try:
-                for_each(
-                    clips, lambda clip: recorder.ask(*clip), backend.clips_in_flight, backend.stop
-                )
-            except AccessError as error:
-                if any(status.is_final for status in recorder.statuses):
-                    raise StoppedError(f"{error} The answers so far are stored.") from None
-                raise
-    return Outcome(job.folder, plan.kept, dict(recorder.statuses))
+    return run_jobs([Job.of(benchmark, model, out, settings or Settings())])[0]
+
+
+def run_jobs(jobs: Sequence[Job], read: Reader = read_task) -> list[Outcome]:
+    """Runs of one model, taken clip by clip, so that a clip's encodings are still at hand."""
+    backend = jobs[0].model
+    for job in jobs:
+        if not job.settings.allow_upload:
+            require_consent(job.benchmark, backend, job.condition)
+    with contextlib.ExitStack() as stack:
+        writers = [
+            stack.enter_context(RunWriter(job.folder, job.spec, job.benchmark.folder))
+            for job in jobs
+        ]
+        workers = stack.enter_context(MediaWorkers(jobs[0].settings.decode_timeout))
+        plans = [job.plan(w.previous, workers) for job, w in zip(jobs, writers, strict=True)]
+        for job, plan in zip(jobs, plans, strict=True):
+            if any(map(job.can_show, plan.tasks)):
+                backend.prepare(job.condition.inputs)
+        kept = sum(plan.kept for plan in plans)
+        total = kept + sum(len(task.prompts) for plan in plans for task in plan.tasks)
+        advance = stack.enter_context(progress("Questions", total, kept))
+        recorders, orders = [], list[Order]()
+        for job, writer, plan in zip(jobs, writers, plans, strict=True):
+            writer.begin(job.benchmark.table, job.benchmark.unavailable, plan.questions)
+            recorders.append(recorder := Recorder(backend, writer, advance))
+            orders += (Order(task, job, recorder) for task in plan.tasks)
+        try:
+            dispatch(backend, orders, lambda order: read(order.task, order.job.condition, workers))
+        except AccessError as error:
+            if any(status.is_final for recorder in recorders for status in recorder.statuses):
+                raise StoppedError(f"{error} The answers so far are stored.") from None
+            raise
+    return [
+        Outcome(job.folder, plan.kept, dict(recorder.statuses))
+        for job, plan, recorder in zip(jobs, plans, recorders, strict=True)
+    ]

@@ -1,24 +1,42 @@
 """Show clips to a model and store what it says."""
 
-import itertools
 import threading
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from thinslice.core.console import log
 from thinslice.core.errors import MediaError, MissingMediaError
 from thinslice.core.records import Answer, Status, Stimulus
-from thinslice.core.threads import Pool
+from thinslice.core.threads import ahead
 from thinslice.media.clips import read_stimulus
 from thinslice.media.worker import MediaWorkers
 from thinslice.models import Backend
-from thinslice.models.answers import answers_to
+from thinslice.models.answers import answers_to, answers_together
 from thinslice.runner.planning import Task, prompt_hash
 from thinslice.runner.settings import Condition
 from thinslice.store import RunWriter
+from thinslice.store.writing import what_is_shown
 
 MAX_WARNINGS = 10
+
+Reader = Callable[[Task, Condition, MediaWorkers], Stimulus | MediaError]
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """All that a run stores of one clip."""
+
+    shown: Mapping[str, Any] | None
+    answers: Iterable[Answer]
+
+    @classmethod
+    def failure(cls, task: Task, error: Exception) -> "Response":
+        status = Status.MISSING_MEDIA if isinstance(error, MissingMediaError) else Status.FAILED
+        return cls(
+            None, [Answer(p.question_id, status=status, error=str(error)) for p in task.prompts]
+        )
 
 
 def read_task(task: Task, condition: Condition, workers: MediaWorkers) -> Stimulus | MediaError:
@@ -39,13 +57,14 @@ def read_ahead(
     tasks: Iterable[Task], condition: Condition, workers: MediaWorkers, readers: int = 1
 ) -> Iterator[tuple[Task, Stimulus | MediaError]]:
     """Decode the next clips while the caller works on this one."""
-    with Pool(readers) as pool:
-        started = ((task, pool.submit(read_task, task, condition, workers)) for task in tasks)
-        queue = deque(itertools.islice(started, readers))
-        while queue:
-            queue.extend(itertools.islice(started, 1))
-            task, reading = queue.popleft()
-            yield task, reading.result()
+    return ahead(tasks, lambda task: read_task(task, condition, workers), readers)
+
+
+def respond(model: Backend, task: Task, shown: Stimulus | MediaError) -> Response:
+    """The model is asked as the answers are drawn."""
+    if isinstance(shown, MediaError):
+        return Response.failure(task, shown)
+    return Response(what_is_shown(shown), answers_to(model, shown, task.prompts))
 
 
 class Recorder:
@@ -58,14 +77,30 @@ class Recorder:
         self.statuses = Counter[Status]()
 
     def ask(self, task: Task, shown: Stimulus | MediaError) -> None:
-        answers: Iterable[Answer]
-        if isinstance(shown, MediaError):
-            status = Status.MISSING_MEDIA if isinstance(shown, MissingMediaError) else Status.FAILED
-            answers = (Answer(p.question_id, status=status, error=str(shown)) for p in task.prompts)
-            content = None
-        else:
-            self._writer.add_clip(task.clip.id, shown)
-            answers, content = answers_to(self._model, shown, task.prompts), shown.content_hash
+        self.store(task, respond(self._model, task, shown))
+
+    def ask_together(self, clips: Sequence[tuple[Task, Stimulus | MediaError]]) -> None:
+        """For clips that have one question each."""
+        readable = {}
+        for task, shown in clips:
+            if isinstance(shown, MediaError) or len(clips) == 1:
+                self.ask(task, shown)
+            else:
+                self._writer.add_clip(task.clip.id, shown)
+                readable[task.prompts[0].question_id] = task, shown
+        batch = [(shown, task.prompts[0]) for task, shown in readable.values()]
+        for answer in answers_together(self._model, batch):
+            task, shown = readable[answer.question_id]
+            self._add(task, [answer], shown.content_hash)
+
+    def store(self, task: Task, response: Response) -> None:
+        if response.shown:
+            self._writer.add_shown(task.clip.id, response.shown)
+        self._add(
+            task, response.answers, response.shown["content_hash"] if response.shown else None
+        )
+
+    def _add(self, task: Task, answers: Iterable[Answer], content: str | None) -> None:
         hashes = {prompt.question_id: prompt_hash(prompt) for prompt in task.prompts}
         for answer in answers:
             self._writer.add_answer(answer, hashes[answer.question_id], content)

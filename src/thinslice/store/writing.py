@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -64,21 +64,11 @@ class RunWriter:
 
     def add_clip(self, clip_id: str, stimulus: Stimulus) -> None:
         """Record what is about to be shown."""
+        self.add_shown(clip_id, what_is_shown(stimulus))
+
+    def add_shown(self, clip_id: str, shown: Mapping[str, Any]) -> None:
         self._answers.raise_if_full()
-        frames, sound, video = stimulus.frames, stimulus.sound, stimulus.video
-        self._clips.append(
-            {
-                "clip_id": clip_id,
-                "content_hash": stimulus.content_hash,
-                "frame_indices": frames and frames.indices,
-                "frame_seconds": frames and frames.seconds,
-                "size": frames.pixels.shape[2:0:-1] if frames else video and video.size,
-                "video_file": video and {"span": video.span, "fps": video.fps},
-                "sound_seconds": None if sound is None else len(sound) / SAMPLE_RATE,
-                "sound_peak": None if sound is None else round(float(np.abs(sound).max()), 4),
-                "transcript": stimulus.transcript,
-            }
-        )
+        self._clips.append({"clip_id": clip_id, **shown})
         self._clips.raise_if_full()
 
     def add_answer(self, answer: Answer, prompt_hash: str | None, media_hash: str | None) -> None:
@@ -94,6 +84,20 @@ class RunWriter:
             with contextlib.suppress(OSError):
                 (self.folder / ".lock").unlink()
                 self.folder.rmdir()
+
+
+def what_is_shown(stimulus: Stimulus) -> dict[str, Any]:
+    frames, sound, video = stimulus.frames, stimulus.sound, stimulus.video
+    return {
+        "content_hash": stimulus.content_hash,
+        "frame_indices": frames and frames.indices,
+        "frame_seconds": frames and frames.seconds,
+        "size": frames.pixels.shape[2:0:-1] if frames else video and video.size,
+        "video_file": video and {"span": video.span, "fps": video.fps},
+        "sound_seconds": None if sound is None else len(sound) / SAMPLE_RATE,
+        "sound_peak": None if sound is None else round(float(np.abs(sound).max()), 4),
+        "transcript": stimulus.transcript,
+    }
 
 
 def resumable_run(folder: Path, spec: RunSpec, data: Path) -> StoredRun | None:

@@ -27,8 +27,17 @@ USED_FIELDS = {
 QWEN_INPUTS = {"image": "pixel_values", "video": "pixel_values_videos"}
 
 
+def encoded(inputs: Inputs, encodings: dict[str, Any]) -> Inputs:
+    """With the encodings in place of the pixels, if there are any yet."""
+    if not encodings:
+        return inputs
+    rest = {name: value for name, value in inputs.items() if not name.startswith("pixel_values")}
+    return rest | {"mm_encoder_outputs": dict(encodings)}
+
+
 class Encodings:
     def __init__(self, module: Any, revision: str) -> None:
+        """`revision` names the weights, and anything done to them since loading."""
         self._module = module
         self._fields = USED_FIELDS.get(module.config.model_type, ())
         self._identity = (

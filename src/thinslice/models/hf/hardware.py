@@ -6,8 +6,10 @@ import re
 import torch
 
 from thinslice.core.errors import InputError
+from thinslice.models.hf import int8
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+DTYPES["int8"] = torch.float32  # For all but the vision encoder's matrix products.
 SHORT_NAMES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
 
 
@@ -17,7 +19,8 @@ def choose_device(requested: str = "auto") -> torch.device:
             return torch.device("cuda")
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     try:
-        return torch.empty(0, device=requested).device
+        torch.empty(0, device=requested)
+        return torch.device(requested)
     except (RuntimeError, AssertionError):
         raise InputError(
             f"--device {requested} is not available here. Use auto, or cpu, mps, cuda or cuda:N."
@@ -26,6 +29,8 @@ def choose_device(requested: str = "auto") -> torch.device:
 
 def choose_dtype(requested: str, device: torch.device) -> str:
     requested = SHORT_NAMES.get(requested, requested)
+    if requested == "int8":
+        int8.check_available(device)
     if requested in DTYPES:
         return requested
     if requested != "auto":

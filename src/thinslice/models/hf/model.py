@@ -1,7 +1,7 @@
 """The `hf:` back end."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -11,8 +11,10 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError, ThinsliceError
 from thinslice.core.records import Answer, Prompt, Stimulus
 from thinslice.models.backend import Backend
+from thinslice.models.hf import int8, stacked
 from thinslice.models.hf.chat import REPLY_OPENINGS, Chat
 from thinslice.models.hf.checkpoint import Checkpoint
+from thinslice.models.hf.encodings import encoded
 from thinslice.models.hf.hardware import (
     DTYPES,
     choose_device,
@@ -20,6 +22,7 @@ from thinslice.models.hf.hardware import (
     is_out_of_memory,
     release_memory,
 )
+from thinslice.models.hf.memory import place
 from thinslice.models.hf.network import Network, Reply
 from thinslice.models.hf.strategy import STRATEGIES, choose_strategy
 from thinslice.models.options import ModelOptions
@@ -27,6 +30,7 @@ from thinslice.models.options import ModelOptions
 # docs/models.md gives the reasons.
 DEFAULT_ON_GPU = "Qwen/Qwen3.5-4B"
 DEFAULT_ON_CPU = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+TEXT_BATCH = 8
 
 
 class LocalModel(Backend):
@@ -68,28 +72,78 @@ class LocalModel(Backend):
                 f"{self.name} has no chat template. Use its instruction-tuned version."
             )
         log.info(f"Loading {self.name} on {self.device} in {self.dtype}")
-        module: Any = self.checkpoint.load(
-            model_class, config=self._config, dtype=DTYPES[self.dtype], device_map={"": self.device}
-        )
-        return Network(module, Chat(processor), self.checkpoint.revision)
+        dtype, revision = DTYPES[self.dtype], self.checkpoint.revision
+        where = place(model_class, self._config, dtype, self.device)
+        module: Any = self.checkpoint.load(model_class, config=self._config, dtype=dtype, **where)
+        if self.dtype == "int8":
+            int8.quantise_vision(module)
+            revision += " int8"
+        return Network(module, Chat(processor), revision)
 
     def prepare(self, inputs: Sequence[str] = ()) -> None:
         self.network.chat.check_template(inputs)
 
+    def close(self) -> None:
+        vars(self).pop("network", None)
+        release_memory(self.device)
+
     def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Answer]:
-        for reply in self.replies(stimulus, prompts):
-            yield self._letter(reply) if reply.prompt.reply == "letter" else self._text(reply)
+        return map(self._answer, self.replies(stimulus, prompts))
+
+    def clips_together(self, inputs: Sequence[str], prompt: Prompt) -> int:
+        """A clip's frames or sound already make a full batch to read, but not to generate from."""
+        if self.strategy == "plain":
+            return 1
+        if prompt.reply != "letter":
+            return stacked.STACKED_BATCH
+        return 1 if {"video", "audio"} & set(inputs) else TEXT_BATCH
+
+    def answer_together(self, clips: Sequence[tuple[Stimulus, Prompt]]) -> Iterator[Answer]:
+        return map(self._answer, self.replies_together(clips))
 
     @torch.inference_mode()
     def replies(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Reply]:
         """The logits and tokens behind the answers."""
+        strategy = STRATEGIES[self._strategy_for(stimulus, prompts)]
+        yield from self._within_memory(functools.partial(strategy, self.network, stimulus), prompts)
+
+    @torch.inference_mode()
+    def replies_together(self, clips: Sequence[tuple[Stimulus, Prompt]]) -> Iterator[Reply]:
+        """For clips that are alike in their inputs and in the kind of reply."""
+        network, (first, _), prompts = self.network, clips[0], [prompt for _, prompt in clips]
+        strategy = self._strategy_for(first, prompts[:1])
+        has_media = first.frames is not None or first.sound is not None
+        if strategy == "packed" and prompts[0].reply != "letter":
+            sequences = {}
+            for stimulus, prompt in clips:
+                inputs = network.chat.inputs(stimulus, prompt)
+                network.check_length(inputs, prompt)
+                sequences[prompt.question_id] = encoded(inputs, network.encodings.of(inputs))
+            yield from self._within_memory(
+                lambda own: stacked.replies(network, own, [sequences[p.question_id] for p in own]),
+                prompts,
+            )
+        elif strategy != "plain" and not has_media:
+            # Side by side and not packed: transcripts share little, and attention is quadratic.
+            forked = functools.partial(STRATEGIES["forked"], network, Stimulus())
+            yield from self._within_memory(forked, prompts)
+        else:
+            for stimulus, prompt in clips:
+                yield from self.replies(stimulus, [prompt])
+
+    def _strategy_for(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> str:
         kind = stimulus.frames is None, stimulus.sound is None, prompts[0].media_first
         if self.strategy is None and kind not in self.chosen:
             self.chosen[kind] = choose_strategy(self.network, stimulus, prompts)
-        strategy, waiting = STRATEGIES[self.strategy or self.chosen[kind]], list(prompts)
+        return self.strategy or self.chosen[kind]
+
+    def _within_memory(
+        self, ask: Callable[[Sequence[Prompt]], Iterator[Reply]], prompts: Sequence[Prompt]
+    ) -> Iterator[Reply]:
+        waiting = list(prompts)
         while waiting:
             try:
-                for reply in strategy(self.network, stimulus, tuple(waiting)):
+                for reply in ask(tuple(waiting)):
                     waiting.remove(reply.prompt)
                     yield reply
             except (MemoryError, RuntimeError) as error:
@@ -106,6 +160,9 @@ class LocalModel(Backend):
             )
         self.network.batch_limit = limit
         log.warning(f"Memory ran out, so questions now go {limit} at a time.")
+
+    def _answer(self, reply: Reply) -> Answer:
+        return self._letter(reply) if reply.prompt.reply == "letter" else self._text(reply)
 
     def _letter(self, reply: Reply) -> Answer:
         choices = reply.prompt.choices

@@ -10,8 +10,11 @@ from thinslice.core.errors import ThinsliceError
 from thinslice.core.records import Prompt
 from thinslice.models.hf.chat import Chat, Inputs
 from thinslice.models.hf.encodings import Encodings
+from thinslice.models.hf.memory import free_bytes
 
 MAX_BATCH = 32
+# Of free memory. Growing a cache briefly holds it twice.
+CACHE_SHARE = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +60,14 @@ class Network:
                 f"{prompt.question_id} needs {needed:,} tokens and the model holds {limit:,}. "
                 "Lower --frames or --max-size."
             )
+
+    def sequences_that_fit(self, tokens: int) -> int:
+        """How many caches of this length to hold at once. Linux kills a process that overdraws."""
+        text = self.module.config.get_text_config()
+        heads = getattr(text, "num_key_value_heads", None) or text.num_attention_heads
+        width = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
+        each = 2 * text.num_hidden_layers * heads * width * tokens * self.module.dtype.itemsize
+        return max(1, int(CACHE_SHARE * free_bytes(self.module.device) / each))
 
     def start(self, inputs: Inputs, *, use_cache: bool) -> tuple[Any, int]:
         """Run a sequence from its beginning. Gives the output and the next token's position.

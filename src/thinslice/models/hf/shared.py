@@ -1,19 +1,15 @@
 """Answer a clip's questions with one pass through the vision encoder and one over the prefix."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
-
-import torch
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from thinslice.core.records import Prompt, Stimulus
+from thinslice.models.hf import stacked
 from thinslice.models.hf.branches import Branches, Packed
 from thinslice.models.hf.chat import Inputs, common_length, is_per_token
-from thinslice.models.hf.network import Network, Reply, Sampler
-from thinslice.models.hf.stacked import Stacked
-
-STACKED_BATCH = 16
-
-Item = TypeVar("Item")
+from thinslice.models.hf.decoding import batches, generate
+from thinslice.models.hf.encodings import encoded
+from thinslice.models.hf.network import Network, Reply
 
 
 def replies(
@@ -26,39 +22,27 @@ def replies(
     groups = _sharing_a_prefix(stimulus, prompts)
     generate_apart = len(groups) == len(prompts) > 1 and all(p.reply != "letter" for p in prompts)
     if generate_apart and encodings and kind is Packed:
-        for batch in _batches(groups, min(STACKED_BATCH, network.batch_limit)):
-            stacked = Stacked(network, [_encoded(inputs[only], encodings) for (only,) in batch])
-            own = [prompts[only] for (only,) in batch]
-            yield from _generate(network, own, stacked.first_logits, stacked.step)
+        yield from stacked.replies(network, prompts, [encoded(each, encodings) for each in inputs])
         return
     for group in groups:
         ids = [inputs[member]["input_ids"][0].tolist() for member in group]
         length = common_length(*(each[:-1] for each in ids))
-        prefix = _encoded(_first_tokens(inputs[group[0]], length), encodings)
+        prefix = encoded(_first_tokens(inputs[group[0]], length), encodings)
         output, next_position = network.start(prefix, use_cache=True)
         encodings = encodings or _encodings(network, output)
         branches = kind(network, output.cache, next_position)
         tails = [(prompts[m], each[length:]) for m, each in zip(group, ids, strict=True)]
         for generates in (False, True):
             chosen = [tail for tail in tails if (tail[0].reply != "letter") == generates]
-            for some in _batches(chosen, min(kind.batch_size(generates), network.batch_limit)):
+            size = min(kind.batch_size(generates), network.batch_limit)
+            if kind is not Packed:  # Each branch then holds its own copy of the prefix.
+                size = min(size, network.sequences_that_fit(max(map(len, ids))))
+            for some in batches(chosen, size):
                 own, logits = [prompt for prompt, _ in some], branches.start([t for _, t in some])
                 if generates:
-                    yield from _generate(network, own, logits, branches.step)
+                    yield from generate(network, own, logits, branches.step)
                 else:
                     yield from map(Reply, own, logits)
-
-
-def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    return (items[first : first + size] for first in range(0, len(items), size))
-
-
-def _encoded(inputs: Inputs, encodings: dict[str, Any]) -> Inputs:
-    """With the encodings in place of the pixels, if there are any yet."""
-    if not encodings:
-        return inputs
-    rest = {name: value for name, value in inputs.items() if not name.startswith("pixel_values")}
-    return rest | {"mm_encoder_outputs": dict(encodings)}
 
 
 def _sharing_a_prefix(stimulus: Stimulus, prompts: Sequence[Prompt]) -> list[list[int]]:
@@ -81,22 +65,3 @@ def _encodings(network: Network, output: Any) -> dict[str, Any]:
         return {}
     found = {kind: getattr(output, f"{kind}_outputs", None) for kind in ("image", "video")}
     return {kind: encoding for kind, encoding in found.items() if encoding is not None}
-
-
-def _generate(
-    network: Network,
-    prompts: Sequence[Prompt],
-    first_logits: torch.Tensor,
-    step: Callable[[Mapping[int, int]], torch.Tensor],
-) -> Iterator[Reply]:
-    logits = first_logits
-    samplers = [Sampler(prompt) for prompt in prompts]
-    active: dict[int, list[int]] = {branch: [] for branch in range(len(prompts))}
-    while True:
-        for (branch, tokens), row in zip(list(active.items()), logits, strict=True):
-            tokens.append(samplers[branch].pick(row))
-            if tokens[-1] in network.end_tokens or len(tokens) == prompts[branch].max_tokens:
-                yield Reply(prompts[branch], first_logits[branch], tuple(active.pop(branch)))
-        if not active:
-            return
-        logits = step({branch: tokens[-1] for branch, tokens in active.items()})

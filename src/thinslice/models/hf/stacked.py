@@ -1,12 +1,31 @@
 """Generate for several whole sequences as one batch, where they have no prefix to share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch.nn.functional import pad
+from transformers import DynamicCache, DynamicLayer
 
+from thinslice.core.records import Prompt
 from thinslice.models.hf.chat import Inputs
-from thinslice.models.hf.network import Network
+from thinslice.models.hf.decoding import batches, generate
+from thinslice.models.hf.network import Network, Reply
+
+STACKED_BATCH = 16
+SPARE_TOKENS = 64
+
+
+def replies(
+    network: Network, prompts: Sequence[Prompt], sequences: Sequence[Inputs]
+) -> Iterator[Reply]:
+    longest = max(each["input_ids"].shape[1] for each in sequences)
+    fitting = network.sequences_that_fit(longest + max(p.max_tokens for p in prompts))
+    for batch in batches(range(len(prompts)), min(STACKED_BATCH, network.batch_limit, fitting)):
+        stacked = Stacked(network, [sequences[member] for member in batch])
+        own = [prompts[member] for member in batch]
+        yield from generate(network, own, stacked.first_logits, stacked.step)
+        del stacked  # Before the next one is allocated.
 
 
 class Stacked:
@@ -17,23 +36,19 @@ class Stacked:
 
     def __init__(self, network: Network, sequences: Sequence[Inputs]) -> None:
         self._network, self._rows = network, list(range(len(sequences)))
-        caches, logits, positions = [], [], []
-        for inputs in sequences:
+        lengths = torch.tensor([inputs["input_ids"].shape[1] for inputs in sequences])
+        longest = int(lengths.max())
+        self._mask = (torch.arange(longest) >= (longest - lengths)[:, None]).long()
+        self._cache = DynamicCache(config=network.module.config)
+        self._cache.layers = [_RoomyLayer(len(sequences), longest) for _ in self._cache.layers]
+        logits, positions = [], []
+        for row, inputs in enumerate(sequences):
             output, position = network.start(inputs, use_cache=True)
-            caches.append(output.cache)
+            for layer, own in zip(self._cache.layers, output.cache.layers, strict=True):
+                layer.fill(row, own.keys, own.values)
             logits.append(output.logits[0, -1].float().cpu())
             positions.append(position)
         self.first_logits, self._positions = torch.stack(logits), torch.tensor(positions)
-        lengths = torch.tensor([cache.get_seq_length() for cache in caches])
-        longest = int(lengths.max())
-        self._mask = (torch.arange(longest) >= (longest - lengths)[:, None]).long()
-        self._cache = caches[0]
-        for layers in zip(*(cache.layers for cache in caches), strict=True):
-            for name in ("keys", "values"):  # batch, head, token, channel
-                states = (getattr(layer, name) for layer in layers)
-                stacked = torch.cat([pad(x, (0, 0, longest - x.shape[2], 0)) for x in states])
-                for layer in layers:
-                    setattr(layer, name, stacked)  # Frees each sequence's own copy at once.
 
     def step(self, tokens: Mapping[int, int]) -> torch.Tensor:
         """Add a token to each sequence named, and drop the others. Gives their logits."""
@@ -45,6 +60,36 @@ class Stacked:
         self._mask, positions = pad(self._mask, (0, 1), value=1), self._positions[:, None]
         self._positions = self._positions + 1
         added = torch.tensor(list(tokens.values()))[:, None]
-        return self._network.extend(self._cache, added, positions, torch.tensor([0]), self._mask)[
-            :, 0
+        logits = self._network.extend(self._cache, added, positions, torch.tensor([0]), self._mask)
+        return logits[:, 0]
+
+
+class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
+    """Writes new tokens into spare room. The usual layer copies all of itself at every step."""
+
+    def __init__(self, rows: int, length: int) -> None:
+        super().__init__()
+        self._row_count, self._length, self.is_initialized = rows, length, True
+        self._stores: list[torch.Tensor] = []  # keys and values: row, head, token, channel
+
+    def fill(self, row: int, *states: torch.Tensor) -> None:
+        self._stores = self._stores or [
+            x.new_zeros(self._row_count, x.shape[1], self._length + SPARE_TOKENS, x.shape[3])
+            for x in states
         ]
+        for store, own in zip(self._stores, states, strict=True):
+            store[row, :, self._length - own.shape[2] : self._length] = own[0]
+
+    def update(self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> Any:
+        if self._length == self._stores[0].shape[2]:
+            self._stores = [pad(store, (0, 0, 0, SPARE_TOKENS)) for store in self._stores]
+        for store, new in zip(self._stores, (keys, values), strict=True):
+            store[:, :, self._length] = new[:, :, 0]
+        self._length += 1
+        return tuple(store[:, :, : self._length] for store in self._stores)
+
+    def get_seq_length(self) -> int:
+        return self._length
+
+    def reorder_cache(self, kept: torch.Tensor) -> None:
+        self._stores = [store[kept.to(store.device)] for store in self._stores]

@@ -1,0 +1,74 @@
+"""The vision encoder's matrix products in 8 bits, on an x86 CPU.
+
+torchao's dynamic int8 goes through `torch._int_mm`, which is many times slower than float32
+without AVX-512. This calls the oneDNN kernel that torchao's compiled x86 path lowers to.
+"""
+
+import math
+from typing import Any
+
+import torch
+from transformers.activations import GELUTanh
+
+from thinslice.core.errors import InputError
+
+LEVELS = 255
+ROWS_IN_CACHE = 64
+
+
+def check_available(device: torch.device) -> None:
+    if device.type != "cpu" or not torch.cpu.get_capabilities().get("avx2"):
+        raise InputError("--dtype int8 is for x86 CPUs with AVX2. Use --dtype auto here.")
+
+
+def quantise_vision(module: Any) -> None:
+    encoder = module.get_encoder(modality="image")
+    if encoder is module or encoder is module.base_model:
+        raise InputError("--dtype int8 is for a vision encoder, which this model lacks. Drop it.")
+    for parent in list(encoder.modules()):
+        for name, child in parent.named_children():
+            if type(child) is torch.nn.Linear:
+                setattr(parent, name, Int8Linear(child))
+            elif type(child) is GELUTanh:
+                setattr(parent, name, SigmoidGelu())
+
+
+class SigmoidGelu(torch.nn.Module):
+    """GELU's tanh form, in place and through the sigmoid: tanh costs as much as an int8 product."""
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        slope = inputs.new_tensor(2 * math.sqrt(2 / math.pi))
+        for rows in inputs.view(-1, inputs.shape[-1]).split(ROWS_IN_CACHE):
+            cubic = torch.addcmul(slope, rows, rows, value=0.044715 * float(slope)).mul_(rows)
+            rows.mul_(cubic.sigmoid_())
+        return inputs
+
+
+class Int8Linear(torch.nn.Module):
+    """Weights have a scale for each output, and inputs a scale and an offset for each token."""
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        features = torch.cpu.get_capabilities()
+        # Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights overflow.
+        largest = 127 if features.get("avx512_vnni") or features.get("avx_vnni") else 63
+        weight = linear.weight.detach().float()
+        self._scales = weight.abs().amax(1).clamp_min(1e-12) / largest
+        whole = (weight / self._scales[:, None]).round().to(torch.int8)
+        self._packed = torch.ops.onednn.qlinear_prepack(whole, None)
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach().float()
+        self._sums_and_bias = torch.stack([weight.sum(1), bias])
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        low, high = rows.amin(1, keepdim=True), rows.amax(1, keepdim=True)
+        step = (high - low).clamp_min(1e-12) / LEVELS
+        whole = torch.addcmul(0.5 - low / step, rows, 1 / step).to(torch.uint8)
+        # Row = step * whole + low, so the offset's part of the product is added afterwards.
+        output: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
+            *(whole, 1.0, 0, self._packed, self._scales, self._zeros, None),
+            *(1.0, 0, torch.float32, "none", [], ""),
+        )
+        output.mul_(step).addmm_(torch.cat([low, torch.ones_like(low)], 1), self._sums_and_bias)
+        return output.view(*inputs.shape[:-1], -1)

@@ -1,0 +1,68 @@
+"""How much memory there is, and where a model's weights go."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from thinslice.core.errors import InputError
+
+# Of a card's free memory. The rest is for activations and caches.
+WEIGHTS_SHARE = 0.8
+CONTROL_GROUPS = Path("/sys/fs/cgroup")
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + unused
+    return int(min([psutil.virtual_memory().available, *_left_under_limits()]))
+
+
+def _left_under_limits() -> list[int]:
+    """Slurm and containers limit a job's memory, and kill it where an allocation would fail."""
+    left = []
+    with contextlib.suppress(OSError):
+        own = Path(Path("/proc/self/cgroup").read_text().strip().rpartition("::/")[2])
+        for group in (own, *own.parents):
+            with contextlib.suppress(OSError, ValueError):  # No limit is written as "max".
+                limit = int((CONTROL_GROUPS / group / "memory.max").read_text())
+                left.append(limit - psutil.Process().memory_info().rss)
+    return left
+
+
+def placement(weight_bytes: int, free_by_card: Mapping[int, int]) -> dict[str, Any]:
+    """Arguments for `from_pretrained`: one card if the weights fit on it, or else all of them."""
+    room = {card: int(WEIGHTS_SHARE * free) for card, free in free_by_card.items()}
+    roomiest = max(room, key=room.__getitem__)
+    if weight_bytes <= room[roomiest]:
+        return {"device_map": {"": roomiest}}
+    if weight_bytes > sum(free_by_card.values()):
+        raise InputError(
+            f"The weights take {weight_bytes / 1e9:.1f} GB, and the GPUs have "
+            f"{sum(free_by_card.values()) / 1e9:.1f} GB free. Use a smaller model or more GPUs."
+        )
+    if len(room) == 1:
+        return {"device_map": {"": roomiest}}
+    limits = room if weight_bytes <= sum(room.values()) else dict(free_by_card)
+    return {"device_map": "balanced", "max_memory": limits}
+
+
+def place(
+    model_class: Any, config: Any, dtype: torch.dtype, device: torch.device
+) -> dict[str, Any]:
+    """`cuda` without a number may be spread over every visible card."""
+    is_quantised = getattr(config, "quantization_config", None) is not None
+    if device.type != "cuda" or device.index is not None:
+        return {"device_map": {"": device}}
+    if is_quantised:  # Its size cannot be told from its shape.
+        return {"device_map": "sequential"}
+    with torch.device("meta"):
+        count = model_class.from_config(config).num_parameters()
+    cards = range(torch.cuda.device_count())
+    return placement(
+        count * dtype.itemsize, {n: free_bytes(torch.device("cuda", n)) for n in cards}
+    )
