@@ -15,7 +15,8 @@ from thinslice.core.errors import InputError
 if TYPE_CHECKING:
     from thinslice.models import Backend
 
-Loader = Callable[[str], "Backend"]
+Loader = functools.partial["Backend"]
+"""Loads a SPEC with the command's options, which are its `keywords`."""
 Spec = Option(
     metavar="SPEC",
     help="hf:REPO_OR_FOLDER, openai:NAME, anthropic:NAME, gemini:NAME or baseline:random.",

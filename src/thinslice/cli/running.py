@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Argument, Exit, Option, Typer
 
 import thinslice
-from thinslice.cli import options
+from thinslice.cli import cluster_options, options
 from thinslice.cli.model_options import AllowUpload, Loader, Spec, with_model_options
 from thinslice.core.errors import InputError, bulleted
 
@@ -73,6 +73,10 @@ def run(
     price_cached: Price = None,
     price_output: Price = None,
     decode_timeout: options.DecodeTimeout = None,
+    ray: cluster_options.Ray = None,
+    workers: cluster_options.Workers = None,
+    worker_cpus: cluster_options.WorkerCpus = None,
+    worker_gpus: cluster_options.WorkerGpus = None,
 ) -> None:
     """Ask a model a benchmark's questions. The same command again resumes."""
     benchmark = thinslice.load_benchmark(
@@ -111,14 +115,35 @@ def run(
         estimate = thinslice.estimate(benchmark, load_model(model), out, settings)
         printing.print_section(estimate_section(estimate, prices))
         return
-    with resumable():
-        outcome = thinslice.run(benchmark, load_model(model), out, settings)
+    with resumable(), cluster_options.loading_on(ray, workers, worker_cpus, worker_gpus) as load:
+        outcome = thinslice.run(benchmark, load(model, **load_model.keywords), out, settings)
     counts = [f"{count:,} {status}" for status, count in outcome.statuses.items()]
     log.info(", ".join(counts + [f"{outcome.kept:,} already stored"] * bool(outcome.kept)) + ".")
     if not outcome.is_complete:
         log.warning("The run is incomplete. The same command asks the rest again.")
     log.info(f"Next: thinslice score {shlex.quote(str(outcome.folder))}")
     print(outcome.folder)
+    raise Exit(0 if outcome.is_complete else 1)
+
+
+@commands.command()
+def sweep(
+    file: Annotated[Path, Argument(metavar="FILE", help="TOML: models, inputs and frame counts.")],
+    allow_upload: AllowUpload = False,
+    ray: cluster_options.Ray = None,
+    workers: cluster_options.Workers = None,
+    worker_cpus: cluster_options.WorkerCpus = None,
+    worker_gpus: cluster_options.WorkerGpus = None,
+) -> None:
+    """Run every combination that a file lists, and write one report. It resumes as runs do."""
+    with resumable(), cluster_options.loading_on(ray, workers, worker_cpus, worker_gpus) as load:
+        outcome = thinslice.sweep(file, allow_upload=allow_upload, load=load)
+    done = sum(run.is_complete for run in outcome.runs)
+    log.info(f"{done} runs are complete" + f", {len(outcome.skipped)} skipped" * bool(outcome.skipped) + ".")
+    if not outcome.is_complete:
+        log.warning("The sweep is incomplete. The same command asks the rest again.")
+    if outcome.report:
+        print(outcome.report)
     raise Exit(0 if outcome.is_complete else 1)
 
 

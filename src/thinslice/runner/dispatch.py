@@ -32,8 +32,8 @@ class RemoteModel(Backend):
     """A model whose own workers read the clips."""
 
     @abstractmethod
-    def respond(self, orders: Sequence[Order], read: ReadOrder) -> Iterator[tuple[Order, Response]]:
-        """Each order exactly once, in any order. `read` is for clips that a worker cannot reach."""
+    def respond(self, order: Order, read: ReadOrder) -> Response:
+        """Called from several threads. `read` is for a clip that a worker cannot reach."""
 
 
 def reader_count(at_once: int) -> int:
@@ -45,8 +45,12 @@ def dispatch(model: Backend, orders: Sequence[Order], read: ReadOrder) -> None:
     place = {name: number for number, name in enumerate(names)}
     orders = sorted(orders, key=lambda order: place[order.task.clip.id])
     if isinstance(model, RemoteModel):
-        for order, response in model.respond(orders, read):
-            order.recorder.store(order.task, response)
+        for_each(
+            orders,
+            lambda order: order.recorder.store(order.task, model.respond(order, read)),
+            model.clips_in_flight,
+            model.stop,
+        )
         return
     decoded = ahead(
         _batches(model, orders),
