@@ -12,18 +12,18 @@ def finish(device: torch.device) -> None:
         torch.accelerator.synchronize()
 
 
-def best_rate(device: torch.device, dtype: torch.dtype) -> float:
-    """Operations a second, in the fastest of some large matrix products."""
-    best = 0.0
+def product_rates(device: torch.device, dtype: torch.dtype) -> list[float]:
+    """Operations a second, in each of some large matrix products."""
+    rates = []
     for size in (1024, 2048) if device.type == "cpu" else (4096, 8192):
         left, right = torch.randn(2, size, size, device=device, dtype=dtype)
-        for _ in range(10):
+        for _ in range(20):
             finish(device)
             started = time.perf_counter()
             functional.linear(left, right)
             finish(device)
-            best = max(best, 2 * size**3 / (time.perf_counter() - started))
-    return best
+            rates.append(2 * size**3 / (time.perf_counter() - started))
+    return rates
 
 
 class OperationCount(TorchFunctionMode):
@@ -36,6 +36,8 @@ class OperationCount(TorchFunctionMode):
         result = function(*args, **kwargs)
         if function in (functional.linear, functional.conv2d, functional.conv3d):
             self.total += 2 * result.numel() * args[1][0].numel()
+        elif function is torch.bmm:
+            self.total += 2 * result.numel() * args[0].shape[-1]
         elif function is functional.scaled_dot_product_attention:
             (batch, heads, queries, width), keys = args[0].shape, args[1].shape[2]
             share = 0.5 if kwargs.get("is_causal") else 1.0

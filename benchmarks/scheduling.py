@@ -1,6 +1,6 @@
 """What Ray adds to each clip, with a model that takes no time, and where one driver saturates.
 
-    python benchmarks/scheduling.py [--clips 10000]
+python benchmarks/scheduling.py [--clips 10000]
 """
 
 import argparse
@@ -48,7 +48,7 @@ def main() -> None:
             ray = timed(benchmark, cluster.load_model("baseline:random"), folder / "ray")
     print(f"{args.clips:,} clips of {QUESTIONS} questions, in ms a clip")
     print(f"local  {local[0]:.2f} by the clock, {local[1]:.2f} of the driver's CPU")
-    print(f"Ray    {ray[0]:.2f} by the clock, {ray[1]:.2f} of the driver's CPU; {ray[0] / local[0]:.1f}x")
+    print(f"Ray    {ray[0]:.2f} ({ray[0] / local[0]:.1f}x), {ray[1]:.2f} of the driver's CPU")
     print(f"One driver core serves {1000 / ray[1]:.0f} clips a second:")
     for seconds in (0.1, 1, 10):
         print(f"  {1000 * seconds / ray[1]:6,.0f} workers that take {seconds:g} s a clip")

@@ -10,13 +10,14 @@ writing the run; the plain loop is handed its frames for free.
 
 import argparse
 import os
+import statistics
 import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import torch
-from arithmetic import OperationCount, best_rate
+from arithmetic import OperationCount, product_rates
 from random_qwen import random_qwen
 
 import thinslice
@@ -93,8 +94,9 @@ def measure(args, scratch: Path) -> None:
 
     with OperationCount() as operations:  # Untimed, and so it also warms up for both sides.
         timed_run(benchmark, model, settings, scratch / "counted")
-    rate = best_rate(model.device, model.network.module.dtype)
+    rates = product_rates(model.device, model.network.module.dtype)
     cold, run = timed_run(benchmark, model, settings, scratch / "cache")
+    rates += product_rates(model.device, model.network.module.dtype)
     (wording := scratch / "wording").write_text(
         condition.protocol.template.replace("Question:", "Now say:")
     )
@@ -109,16 +111,17 @@ def measure(args, scratch: Path) -> None:
         plain += time.perf_counter() - started
         same += reply == run.answer(question.id).text
 
-    count, bound = len(questions), operations.total / rate
+    count = len(questions)
     print(f"{model.name}, {model.dtype} on {model.device}, {torch.get_num_threads()} threads")
     print(f"plain loop      {plain / count:6.2f} s a question")
     print(f"nothing cached  {cold / count:6.2f} s, {plain / cold:.1f}x")
     print(f"new wording     {warm / count:6.2f} s, {plain / warm:.1f}x")
     print(f"{same} of {count} replies are the plain loop's")
-    print(
-        f"arithmetic      {bound / count:6.2f} s: {operations.total / 1e12:.2f} TFLOP at "
-        f"{rate / 1e9:.0f} GFLOP/s; nothing cached takes {cold / bound:.2f}x that"
-    )
+    for name, rate in (("best", max(rates)), ("median", statistics.median(rates))):
+        print(
+            f"{operations.total / 1e12:.2f} TFLOP at the {name} rate, {rate / 1e9:.0f} GFLOP/s: "
+            f"nothing cached takes {cold * rate / operations.total:.2f}x that"
+        )
     if args.int8:
         model = thinslice.load_model(args.model, device=args.device, dtype="int8")
         model.prepare()

@@ -1,11 +1,8 @@
 """Batches across clips, memory, placement and int8."""
 
-from dataclasses import replace
-
 import pytest
 import torch
 from support.data import edit_question, read_lines
-from support.needs import need
 
 import thinslice
 from thinslice.models.hf import int8, memory, model, network, stacked
@@ -24,8 +21,13 @@ def answers(benchmark, spec, out, settings, **options):
 def assert_same(found, expected):
     assert found.keys() == expected.keys()
     for name, answer in expected.items():
-        assert (found[name]["text"], found[name]["media_hash"]) == (answer["text"], answer["media_hash"])
-        assert found[name].get("probabilities") == pytest.approx(answer.get("probabilities"), abs=1e-3)
+        assert (found[name]["text"], found[name]["media_hash"]) == (
+            answer["text"],
+            answer["media_hash"],
+        )
+        assert found[name].get("probabilities") == pytest.approx(
+            answer.get("probabilities"), abs=1e-3
+        )
 
 
 def open_questions(scenes):
@@ -33,13 +35,40 @@ def open_questions(scenes):
 
 
 @pytest.mark.parametrize("protocol", ["fast", "paper"])
-def test_open_questions_of_many_clips_decode_as_one_batch(scenes, tiny, tmp_path, monkeypatch, protocol):
+def test_open_questions_of_many_clips_decode_as_one_batch(
+    scenes, tiny, tmp_path, monkeypatch, protocol
+):
     monkeypatch.setattr(stacked, "SPARE_TOKENS", 3)  # So that the cache has to grow.
     given = open_questions(scenes), tiny("qwen3_vl")
     settings = thinslice.Settings(frames=2, max_tokens=9, protocol=protocol)
     found, sizes = answers(*given, tmp_path / "fast", settings)
     assert max(sizes) == 5
     assert_same(found, answers(*given, tmp_path / "plain", settings, plain=True)[0])
+
+
+def test_guessing_ahead_in_a_loop_changes_no_logit(tiny):
+    local = thinslice.load_model(tiny("llama"), dtype="float32", device="cpu").network
+    inputs = [
+        local.chat.inputs(thinslice.Stimulus(), thinslice.Prompt("q", t)) for t in ("a", "bcd")
+    ]
+    # Two loops, a break in one, and then the other alone.
+    replies = [[5, 6, 7] * 9 + [9] + [5, 6, 7] * 3, [8] * 70]
+    passes = []
+    with torch.inference_mode():
+        expected = [
+            local.module(torch.cat([each["input_ids"], torch.tensor([own])], 1)).logits[
+                0, -len(own) :
+            ]
+            for each, own in zip(inputs, replies, strict=True)
+        ]
+        batch = stacked.Stacked(local, inputs)
+        local.module.lm_head.register_forward_hook(lambda *_: passes.append(1))
+        for n in range(70):
+            rows = [row for row, own in enumerate(replies) if n < len(own)]
+            found = batch.step({row: replies[row][n] for row in rows})
+            wanted = torch.stack([expected[row][n] for row in rows])
+            torch.testing.assert_close(found, wanted, atol=1e-3, rtol=0)
+    assert len(passes) < 30
 
 
 @pytest.mark.parametrize("name", ["llama", "qwen3_5"])
@@ -56,12 +85,17 @@ def test_bad_clips_in_a_batch_cost_only_themselves(scenes, tiny, tmp_path):
     (scenes / "videos" / "synthetic" / "synthetic0004.mp4").unlink()
     settings = thinslice.Settings(frames=2, max_tokens=2)
     found, _ = answers(open_questions(scenes), tiny("qwen3_vl"), tmp_path / "run", settings)
-    unanswered = {k: a["status"] for k, a in found.items() if a["status"] in ("failed", "missing_media")}
+    unanswered = {
+        k: a["status"] for k, a in found.items() if a["status"] in ("failed", "missing_media")
+    }
     assert (len(found), unanswered) == (5, {"O_0002": "failed", "O_0004": "missing_media"})
 
 
 def test_batches_are_cut_to_the_free_memory(scenes, tiny, tmp_path, monkeypatch):
-    given, settings = (open_questions(scenes), tiny("qwen3_vl")), thinslice.Settings(frames=2, max_tokens=4)
+    given, settings = (
+        (open_questions(scenes), tiny("qwen3_vl")),
+        thinslice.Settings(frames=2, max_tokens=4),
+    )
     expected, _ = answers(*given, tmp_path / "roomy", settings)
     monkeypatch.setattr(network, "free_bytes", lambda device: 400_000)
     found, sizes = answers(*given, tmp_path / "tight", settings)
@@ -80,7 +114,9 @@ def test_weights_are_spread_only_when_one_card_is_too_small():
 
 
 @pytest.mark.parametrize("protocol", ["fast", "paper"])
-def test_a_model_split_between_devices_gives_the_same_answers(scenes, tiny, tmp_path, monkeypatch, protocol):
+def test_a_model_split_between_devices_gives_the_same_answers(
+    scenes, tiny, tmp_path, monkeypatch, protocol
+):
     given = thinslice.load_benchmark("nest", scenes).select(10), tiny("qwen3_vl")
     settings = thinslice.Settings(frames=2, max_tokens=4, protocol=protocol)
     expected, _ = answers(*given, tmp_path / "whole", settings)
@@ -103,13 +139,15 @@ def test_int8_layers_are_close_to_float32(x86):
     torch.manual_seed(0)
     linear, inputs = torch.nn.Linear(96, 40), torch.randn(2, 70, 96) * torch.rand(70, 1) + 0.5
     with torch.inference_mode():
-        torch.testing.assert_close(int8.Int8Linear(linear)(inputs), linear(inputs), atol=0.04, rtol=0)
-        expected = torch.nn.functional.gelu(inputs, approximate="tanh")
-        torch.testing.assert_close(int8.SigmoidGelu()(inputs), expected)
+        error = int8.Int8Linear(linear)(inputs) - linear(inputs)
+        assert error.norm() < 0.02 * linear(inputs).norm()
 
 
 def test_int8_is_its_own_run_with_its_own_encodings(x86, scenes, tiny, tmp_path):
-    given, settings = (thinslice.load_benchmark("nest", scenes).select(1), tiny("qwen3_vl")), thinslice.Settings(frames=2)
+    given, settings = (
+        (thinslice.load_benchmark("nest", scenes).select(1), tiny("qwen3_vl")),
+        thinslice.Settings(frames=2),
+    )
     exact, rough = (
         answers(*given, tmp_path / dtype, settings, dtype=dtype)[0]["C1_0001"]["probabilities"]
         for dtype in ("float32", "int8")

@@ -45,7 +45,9 @@ def local_run(scenes, out, limit=None):
 
 def test_a_killed_worker_loses_and_doubles_nothing(nodes, scenes, tmp_path):
     local_run(scenes, tmp_path / "ray", limit=3)  # The cluster resumes a local run.
-    done = python(nodes, ray_driver.__file__, nodes["ADDRESS"], scenes, tmp_path / "ray", "B2_0003", "")
+    done = python(
+        nodes, ray_driver.__file__, nodes["ADDRESS"], scenes, tmp_path / "ray", "B2_0003", ""
+    )
     assert done.returncode == 0, done.stderr
     assert "A worker died" in done.stderr
     expected = local_run(scenes, tmp_path / "local")
@@ -57,7 +59,9 @@ def test_a_killed_worker_loses_and_doubles_nothing(nodes, scenes, tmp_path):
 
 
 def test_a_fatal_clip_fails_alone_and_a_local_run_finishes(nodes, scenes, tmp_path):
-    done = python(nodes, ray_driver.__file__, nodes["ADDRESS"], scenes, tmp_path / "ray", "", "C1_0002")
+    done = python(
+        nodes, ray_driver.__file__, nodes["ADDRESS"], scenes, tmp_path / "ray", "", "C1_0002"
+    )
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "asked").read_text().count("C1_0002") <= 3
     answers = read_lines(tmp_path / "ray" / "answers.jsonl")
@@ -67,7 +71,9 @@ def test_a_fatal_clip_fails_alone_and_a_local_run_finishes(nodes, scenes, tmp_pa
     assert resumed.kept == sum(answer["status"] == "answered" for answer in answers)
 
 
-def test_a_real_model_on_workers_that_cannot_reach_the_media(nodes, scenes, tiny, command, tmp_path):
+def test_a_real_model_on_workers_that_cannot_reach_the_media(
+    nodes, scenes, tiny, command, tmp_path
+):
     same = "run", "nest", "--model", tiny("qwen3_vl"), "--frames", 2, "--max-tokens", 4
     same += "--dtype", "float32", "--limit", 20
     # Only the driver, started in that folder, finds anything under this path.
@@ -89,7 +95,9 @@ def test_the_cluster_keeps_to_loopback(nodes):
     processes = psutil.Process(int(nodes["PID"])).children(recursive=True)
     assert sum(process.name() == "raylet" for process in processes) == 2
     assert not any("dashboard/dashboard.py" in " ".join(p.cmdline()) for p in processes)
-    ends = {end.ip for p in processes for c in p.net_connections() for end in (c.laddr, c.raddr) if end}
+    ends = {
+        end.ip for p in processes for c in p.net_connections() for end in (c.laddr, c.raddr) if end
+    }
     assert ends
     assert ends <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
 

@@ -23,7 +23,9 @@ def decodings(monkeypatch):
     return calls
 
 
-def test_a_sweep_loads_decodes_and_encodes_once(command, scenes, tiny, decodings, monkeypatch, tmp_path):
+def test_a_sweep_loads_decodes_and_encodes_once(
+    command, scenes, tiny, decodings, monkeypatch, tmp_path
+):
     from transformers import Qwen3VLVisionModel
 
     encodings, forward = [], Qwen3VLVisionModel.forward
@@ -45,7 +47,17 @@ def test_a_sweep_loads_decodes_and_encodes_once(command, scenes, tiny, decodings
     assert all(run.name in page for run in runs)
 
     alone = "--frames", 4, "--max-size", 96, "--max-tokens", 2, "--limit", 12
-    command("run", "nest", "--data", scenes, "--model", tiny("qwen3_vl"), *alone, "--out", tmp_path / "r")
+    command(
+        "run",
+        "nest",
+        "--data",
+        scenes,
+        "--model",
+        tiny("qwen3_vl"),
+        *alone,
+        "--out",
+        tmp_path / "r",
+    )
     for name in ("answers.jsonl", "clips.jsonl"):
         swept = tmp_path / "runs" / "study" / "qwen-video-4frames-fast" / name
         assert read_lines(swept) == read_lines(tmp_path / "r" / name)
@@ -86,7 +98,11 @@ def test_a_model_that_stops_leaves_the_others(scenes, tmp_path):
     models = {"x:bad": Scripted(refuse), "x:good": Scripted()}
     path = plan(tmp_path, 'models = ["x:bad", "x:good"]\ninputs = "none"')
     outcome = thinslice.sweep(path, load=lambda spec: as_backend(models[spec]))
-    assert (outcome.is_complete, outcome.stopped, len(outcome.runs)) == (False, {"bad": "Bad key."}, 1)
+    assert (outcome.is_complete, outcome.stopped, len(outcome.runs)) == (
+        False,
+        {"bad": "Bad key."},
+        1,
+    )
     assert "Left out, as they stopped: bad." in outcome.report.read_text()
 
 

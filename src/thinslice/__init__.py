@@ -42,28 +42,31 @@ if TYPE_CHECKING:
     from thinslice.scoring import score_predictions as score_predictions
     from thinslice.scoring.comparison import compare as compare
     from thinslice.sweeps import sweep as sweep
+    from thinslice.training import TrainSettings as TrainSettings
+    from thinslice.training import train as train
     from thinslice.transcripts import transcribe as transcribe
 
 # Names load on first use, so that `thinslice --help` imports no numerical library.
 _EXPORTS = {
-    "auditing": ('audit',),
-    "benchmarks": ('Benchmark', 'load_benchmark'),
-    "cluster": ('Cluster',),
-    "core.errors": ('InputError', 'ThinsliceError'),
-    "core.records": ('Answer', 'Model', 'Prompt', 'Status', 'Stimulus'),
-    "fetching": ('VideoSources', 'fetch_friendbench', 'fetch_nest'),
-    "judging": ('judge',),
-    "media.sampling": ('Sampling',),
-    "models": ('load_model',),
-    "people": ('leaderboard', 'score_ratings'),
-    "prepare": ('check', 'cut', 'websafe', 'write_frames'),
-    "report": ('write_report',),
-    "runner": ('Outcome', 'Settings', 'run'),
-    "runner.estimate": ('Prices', 'estimate'),
-    "scoring": ('Score', 'score', 'score_predictions'),
-    "scoring.comparison": ('compare',),
-    "sweeps": ('sweep',),
-    "transcripts": ('transcribe',),
+    "auditing": ("audit",),
+    "benchmarks": ("Benchmark", "load_benchmark"),
+    "cluster": ("Cluster",),
+    "core.errors": ("InputError", "ThinsliceError"),
+    "core.records": ("Answer", "Model", "Prompt", "Status", "Stimulus"),
+    "fetching": ("VideoSources", "fetch_friendbench", "fetch_nest"),
+    "judging": ("judge",),
+    "media.sampling": ("Sampling",),
+    "models": ("load_model",),
+    "people": ("leaderboard", "score_ratings"),
+    "prepare": ("check", "cut", "websafe", "write_frames"),
+    "report": ("write_report",),
+    "runner": ("Outcome", "Settings", "run"),
+    "runner.estimate": ("Prices", "estimate"),
+    "scoring": ("Score", "score", "score_predictions"),
+    "scoring.comparison": ("compare",),
+    "sweeps": ("sweep",),
+    "training": ("TrainSettings", "train"),
+    "transcripts": ("transcribe",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -11,7 +11,7 @@ import thinslice
 
 
 class Fragile:
-    """Answers by a checksum of the pixels, and dies halfway through the clips that it is told to."""
+    """Answers by a checksum of the pixels, and dies at the questions that it is told to."""
 
     name, accepts = "fragile", frozenset({"video"})
 

@@ -13,6 +13,8 @@ if __name__ == "__main__":
         cluster = Cluster()
         for _ in range(2):
             cluster.add_node(num_cpus=1, node_ip_address="127.0.0.1", include_dashboard=False)
-        print(json.dumps(PRIVATE | {"ADDRESS": cluster.address, "PID": str(os.getpid())}), flush=True)
+        print(
+            json.dumps(PRIVATE | {"ADDRESS": cluster.address, "PID": str(os.getpid())}), flush=True
+        )
         sys.stdin.read()
         cluster.shutdown()

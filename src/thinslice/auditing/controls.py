@@ -1,6 +1,5 @@
 """Ask a model the same questions with the evidence taken away, disturbed or swapped."""
 
-import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from thinslice.core.records import Question
 from thinslice.models import Backend
 from thinslice.runner import Settings, run
 from thinslice.runner.settings import Condition
+from thinslice.runner.swapping import donors
 from thinslice.scoring.comparison import Measure, counted_pairs
 from thinslice.scoring.runs import ScoredRun
 from thinslice.scoring.trials import Trial
@@ -87,16 +87,10 @@ def _with_other_clips(
     if len(clips) < 2:
         log.warning("With a single clip, there is no other clip to show.")
         return
-    donors = {}
-    for clip in clips:
-        others = [c for c in clips if c.source != clip.source] or [
-            c for c in clips if c is not clip
-        ]
-        usable = [other for other in others if other.video.exists()] or others
-        donors[clip.id] = random.Random(f"{seed} {clip.id}").choice(usable).id
+    others = donors(clips, seed)
     for question in questions:
         wording = replace(question.wording, question_id=question.id + OTHER_CLIP)
-        yield replace(question, wording=wording, clip_id=donors[question.clip_id])
+        yield replace(question, wording=wording, clip_id=others[question.clip_id].id)
 
 
 def _measures(

@@ -6,6 +6,7 @@ import random
 import re
 import string
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from thinslice.benchmarks.base import Benchmark, Rules, file_name
@@ -61,12 +62,15 @@ LATE_SEGMENTS = frozenset(
     for video, segments in ((4, 3), (19, 2), (76, 2))
     for segment in range(1, segments + 1)
 )
+NO_OVERLAP = "test_nest_no_overlap"
 STORED_LETTER = re.compile(r"([A-Z])[.):]\s*")
 
 
 def read(folder: Path, split: str | None = None) -> Benchmark:
     split = None if split == "test" else split
     path = find_table(folder, (split or "questions").casefold())
+    if path is None and split == NO_OVERLAP:
+        return _without_training_videos(folder)
     if path is None:
         raise InputError(
             f"{folder} has no {split or 'questions'}.parquet, .jsonl, .csv, .tsv or .xlsx. "
@@ -102,6 +106,27 @@ def read(folder: Path, split: str | None = None) -> Benchmark:
         rows=rows,
         faults=tuple(faults),
     )
+
+
+def _without_training_videos(folder: Path) -> Benchmark:
+    """As the published split is made: the open questions on videos that training lacks."""
+    whole, training = read(folder), read(folder, "train")
+    # From the raw rows, so that a video counts even if its row is too faulty to train on.
+    rows = read_table(training.table, ["dataset", "video_id"]).rows
+    seen = {f"{row['dataset']}/{row['video_id']}".casefold() for row in rows}
+    questions = tuple(
+        question
+        for question in whole.questions
+        if not question.wording.options
+        and whole.clips[question.clip_id].source.casefold() not in seen
+    )
+    if not questions:
+        raise InputError(
+            f"{whole.table} has no open question on a video that {training.table.name} lacks. "
+            "Keep some videos out of training."
+        )
+    clips = {question.clip_id: whole.clips[question.clip_id] for question in questions}
+    return replace(whole, split=NO_OVERLAP, questions=questions, clips=clips)
 
 
 def official_order(question_id: str, options: Sequence[Option]) -> tuple[Option, ...]:

@@ -4,7 +4,8 @@ import functools
 import inspect
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 from typer import Option
 
@@ -15,8 +16,16 @@ from thinslice.core.errors import InputError
 if TYPE_CHECKING:
     from thinslice.models import Backend
 
-Loader = functools.partial["Backend"]
-"""Loads a SPEC with the command's options, which are its `keywords`."""
+
+class Loader(Protocol):
+    """Loads a SPEC with the command's options."""
+
+    @property
+    def keywords(self) -> dict[str, Any]: ...
+
+    def __call__(self, spec: str, /) -> "Backend": ...
+
+
 Spec = Option(
     metavar="SPEC",
     help="hf:REPO_OR_FOLDER, openai:NAME, anthropic:NAME, gemini:NAME or baseline:random.",
@@ -32,6 +41,9 @@ def _loader(
     plain: Annotated[
         bool, Option("--plain", help="Ask a local model one question at a time.")
     ] = False,
+    adapter: Annotated[
+        Path | None, Option(metavar="DIR", help="A LoRA adapter. Its base is the default model.")
+    ] = None,
     base_url: Annotated[str | None, Option(metavar="URL", help="The API's address.")] = None,
     concurrency: Annotated[int, Option(metavar="N", help="Requests in flight.")] = 8,
     clips_in_flight: Annotated[

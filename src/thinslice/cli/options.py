@@ -35,6 +35,10 @@ Inputs = Annotated[
     str | None, Option(metavar="LIST", help="none, or any of video, audio, transcript.")
 ]
 Protocol = Annotated[str, Option(metavar="fast|paper", help="Wording and decoding.")]
+Template = Annotated[Path | None, Option(metavar="FILE", help="Your own wording.")]
+AllowOverlap = Annotated[
+    bool, Option("--allow-overlap", help="Evaluate an adapter on videos that it trained on.")
+]
 Limit = Annotated[int | None, Option(metavar="N", help="Only the first N questions.")]
 Retries = Annotated[int, Option(min=0, metavar="N", help="After a failure that may pass.")]
 Device = Annotated[str, Option(help="For local models: auto, cpu, mps, cuda or cuda:N.")]

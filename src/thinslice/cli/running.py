@@ -24,11 +24,13 @@ Price = Annotated[float | None, Option(min=0, metavar="USD", help="Per million t
 
 
 @contextlib.contextmanager
-def resumable() -> Iterator[None]:
+def resumable(
+    how: str = "Every finished answer is stored; the same command goes on.",
+) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        log.warning("Stopped. Every finished answer is stored; the same command goes on.")
+        log.warning(f"Stopped. {how}")
         raise Exit(130) from None
 
 
@@ -54,7 +56,7 @@ def run(
         str | None, Option(metavar="SPEC", help="Take transcripts from this Whisper model.")
     ] = None,
     protocol: options.Protocol = "fast",
-    template: Annotated[Path | None, Option(metavar="FILE", help="Your own wording.")] = None,
+    template: options.Template = None,
     max_tokens: Annotated[int | None, Option(help="The longest reply to generate.")] = None,
     seed: Annotated[int, Option(help="For sampled replies and baseline:random.")] = 0,
     split: options.Split = None,
@@ -66,6 +68,10 @@ def run(
     ] = None,
     limit: options.Limit = None,
     allow_upload: AllowUpload = False,
+    allow_overlap: options.AllowOverlap = False,
+    other_clip: Annotated[
+        bool, Option("--other-clip", help="A control: show each question another clip.")
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show a prompt, the requests, tokens and cost, and stop.")
     ] = False,
@@ -99,6 +105,8 @@ def run(
         protocol=protocol,
         template=template,
         allow_upload=allow_upload,
+        allow_overlap=allow_overlap,
+        other_clip=other_clip,
         max_tokens=max_tokens,
         seed=seed,
         decode_timeout=decode_timeout,
@@ -139,7 +147,11 @@ def sweep(
     with resumable(), cluster_options.loading_on(ray, workers, worker_cpus, worker_gpus) as load:
         outcome = thinslice.sweep(file, allow_upload=allow_upload, load=load)
     done = sum(run.is_complete for run in outcome.runs)
-    log.info(f"{done} runs are complete" + f", {len(outcome.skipped)} skipped" * bool(outcome.skipped) + ".")
+    log.info(
+        f"{done} runs are complete"
+        + f", {len(outcome.skipped)} skipped" * bool(outcome.skipped)
+        + "."
+    )
     if not outcome.is_complete:
         log.warning("The sweep is incomplete. The same command asks the rest again.")
     if outcome.report:
@@ -195,6 +207,7 @@ def audit(
     skip_bad_rows: options.SkipBadRows = False,
     limit: options.Limit = None,
     allow_upload: AllowUpload = False,
+    allow_overlap: options.AllowOverlap = False,
     json: options.Json = False,
 ) -> None:
     """Look for ways to score without watching. With a model, also run controls."""
@@ -210,10 +223,12 @@ def audit(
         max_size=max_size,
         protocol=protocol,
         allow_upload=allow_upload,
+        allow_overlap=allow_overlap,
     )
+    spec = model or ("hf:default" if load_model.keywords["adapter"] else None)
     with resumable():
-        found = thinslice.audit(benchmark, load_model(model) if model else None, out, settings)
-    sections = [shortcuts_section(found), *[controls_section(found)] * bool(model)]
+        found = thinslice.audit(benchmark, load_model(spec) if spec else None, out, settings)
+    sections = [shortcuts_section(found), *[controls_section(found)] * bool(spec)]
     printing.show(json, found.to_dict(), sections)
     if found.folder:
         log.info(f"To include this in a report: --audit {shlex.quote(found.folder)}")

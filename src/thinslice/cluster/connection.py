@@ -49,7 +49,7 @@ def connected(address: str) -> Iterator[None]:
             return
         own = {"include_dashboard": False} if address == "local" else {}
         try:
-            ray.init(address, **own, **QUIET)  # type: ignore[arg-type]
+            ray.init(address, **own, **QUIET)
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             reason = " ".join(str(error).split())[:300]
             raise InputError(

@@ -89,7 +89,7 @@ class Crew:
                     member.calls -= weight
                     self._changed.notify_all()
         raise WorkersLostError(
-            f"A worker died on each of {TRIES} tries. If memory ran out, lower --frames or --workers."
+            f"A worker died on each of {TRIES} tries. If memory ran out, lower --frames."
         )
 
     def _take(self, weight: int) -> _Member:

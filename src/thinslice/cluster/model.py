@@ -22,8 +22,13 @@ class ClusterModel(RemoteModel):
     def __init__(
         self, model: Model | str, options: Mapping[str, Any], share: Share, nodes: Sequence[str]
     ) -> None:
-        if isinstance(model, str) and (folder := Path(model.removeprefix("hf:")).expanduser()).is_dir():
+        if (
+            isinstance(model, str)
+            and (folder := Path(model.removeprefix("hf:")).expanduser()).is_dir()
+        ):
             model = f"hf:{folder.resolve()}"
+        if adapter := options.get("adapter"):
+            options = {**options, "adapter": Path(adapter).expanduser().absolute()}
         self._crew, self._share = Crew(model, options, share), share
         # The driver may have no GPU, so the workers say what the model and its dtype are.
         self._description = described = self._crew.describe()
@@ -32,7 +37,7 @@ class ClusterModel(RemoteModel):
                 f"The workers have thinslice {described.code_version}, and this is {VERSION}. "
                 "Install the same version on every node."
             )
-        self.name, self.accepts = described.name, described.accepts
+        self.name, self.accepts, self.adapter = described.name, described.accepts, described.adapter
         others = sorted({node for node in nodes if not _is_loopback(node)})
         self.destination = f"Ray nodes {', '.join(others)}" if others else described.destination
         self.clips_in_flight = share.workers * CALLS_EACH
@@ -45,7 +50,9 @@ class ClusterModel(RemoteModel):
     def prepare(self, inputs: Sequence[str] = ()) -> None:
         if not self._has_started:
             share, self._has_started = self._share, True
-            log.info(f"Ray workers: {share.workers}, with {share.cpus} CPU and {share.gpus:g} GPU each")
+            log.info(
+                f"Ray workers: {share.workers}, with {share.cpus} CPU and {share.gpus:g} GPU each"
+            )
         self._crew.start()
         self._crew.call("prepare", inputs)
 
@@ -65,9 +72,10 @@ class ClusterModel(RemoteModel):
             return respond(self, order.task, read(order))
         sizes = {path: path.stat().st_size for path in media_files(task.clip, job.condition.inputs)}
         timeout = job.settings.decode_timeout
-        response: Response | None
         try:
-            response = self._crew.call("read_and_respond", task, job.condition, sizes, timeout)
+            response: Response | None = self._crew.call(
+                "read_and_respond", task, job.condition, sizes, timeout
+            )
             if response is None:
                 if not self._has_sent_media:
                     self._has_sent_media = True

@@ -11,6 +11,7 @@ from thinslice.core.errors import MediaError
 from thinslice.core.records import Answer, Model, Prompt, Stimulus
 from thinslice.media.worker import MediaWorkers
 from thinslice.models import load_model, resolve_model
+from thinslice.models.adapters import Adapter
 from thinslice.runner.asking import Response, read_task, respond
 from thinslice.runner.planning import Task
 from thinslice.runner.settings import Condition
@@ -24,6 +25,7 @@ class Description:
     accepts: frozenset[str]
     identity: Mapping[str, Any]
     destination: str | None
+    adapter: Adapter | None = None
     code_version: str = VERSION
 
 
@@ -37,7 +39,9 @@ class Worker:
     def describe(self, model: Model | str, options: Mapping[str, Any]) -> Description:
         found = load_model(model, **options) if isinstance(model, str) else resolve_model(model)
         self._model = found
-        return Description(found.name, found.accepts, found.identity(), found.destination)
+        return Description(
+            found.name, found.accepts, found.identity(), found.destination, found.adapter
+        )
 
     def prepare(self, inputs: Sequence[str]) -> None:
         with self._lock:

@@ -83,13 +83,26 @@ class Scene:
         yield "O", "Describe the interaction in this clip.", story + ending, []
 
 
-def make_scenes(folder: Path, clips: int = 5, seed: int = 0) -> Path:
+def make_scenes(folder: Path, clips: int = 5, seed: int = 0, training_clips: int = 0) -> Path:
+    """`training_clips` further videos, with their captions alone, go into a train table."""
     drawing.claim_folder(folder)
-    rng, rows = random.Random(seed), list[dict[str, object]]()
+    tables = {"questions": _rows(folder, range(1, clips + 1), random.Random(seed))}
+    if training_clips:
+        numbers = range(clips + 1, clips + training_clips + 1)
+        rows = _rows(folder, numbers, random.Random(f"{seed} train"))
+        nulls = dict.fromkeys(("question_group", "question_type"))
+        tables["train"] = [row | nulls for row in rows if not row["options"]]
+    for name, rows in tables.items():
+        write_text(folder / f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    return folder
+
+
+def _rows(folder: Path, numbers: range, rng: random.Random) -> list[dict[str, object]]:
+    rows: list[dict[str, object]] = []
     factors = (list(PLACES), list(HEIGHTS), list(TOYS), list(GAZES), ACTS, [*RESPONSES, None])
     # Each factor runs through all of its levels before any repeats.
-    decks = [[x for _ in range(clips) for x in rng.sample(each, len(each))] for each in factors]
-    for number in range(1, clips + 1):
+    decks = [[x for _ in numbers for x in rng.sample(each, len(each))] for each in factors]
+    for number in numbers:
         scene, video = Scene(*(deck.pop() for deck in decks)), f"synthetic{number:04}"  # type: ignore[arg-type]
         times = (frame / FPS for frame in range(-LEAD_FRAMES, SECONDS * FPS))
         pictures = (drawing.picture(scene.place, partial(scene.draw, time)) for time in times)
@@ -116,5 +129,4 @@ def make_scenes(folder: Path, clips: int = 5, seed: int = 0) -> Path:
                     "options": stored if options else None,
                 }
             )
-    write_text(folder / "questions.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-    return folder
+    return rows

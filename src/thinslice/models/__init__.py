@@ -65,6 +65,8 @@ def load_model(spec: str = "hf:default", **options: Any) -> Backend:
         )
     if options.get("base_url") and kind in ("hf", "baseline"):
         raise InputError(f"--base-url is for a served model. Use --model openai:{name}")
+    if options.get("adapter") and kind != "hf":
+        raise InputError(f"--adapter is for a local model, and not {spec}. Leave --model out.")
     return _BACKENDS[kind](name, ModelOptions(**options))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from thinslice.core.errors import InputError
 from thinslice.core.records import INPUTS, Answer, Model, Prompt, Stimulus
+from thinslice.models.adapters import Adapter
 
 
 class Backend(ABC):
@@ -14,6 +15,7 @@ class Backend(ABC):
     clips_in_flight = 1
     destination: str | None = None
     """The host that inputs are sent to, if that is not this machine."""
+    adapter: Adapter | None = None
     max_images: int | None = None
     video_file_fps: float | None = None
     """Set, to its default rate, by a back end that takes a video file in place of frames."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 
@@ -11,6 +12,8 @@ class ModelOptions:
     dtype: str = "auto"
     plain: bool = False
     """Ask a local model one question at a time, as the reference does."""
+    adapter: str | Path | None = None
+    """A LoRA adapter's folder, for a local model."""
 
     base_url: str | None = None
     concurrency: int = 8

@@ -18,6 +18,7 @@ from thinslice.media.sampling import Clock, Sampling
 from thinslice.media.timeline import read_timeline
 from thinslice.media.worker import MediaWorkers
 from thinslice.report.contents import benchmark_of
+from thinslice.runner.swapping import with_other_clips
 from thinslice.scoring.open_answers import RANGES, verdict_of
 from thinslice.scoring.runs import ScoredRun
 from thinslice.scoring.trials import Trial
@@ -109,6 +110,8 @@ def _previews(runs: Sequence[ScoredRun], limit: int) -> dict[tuple[str, str], st
         if inputs and not (benchmark := benchmark_of(run)):
             log.warning(f"{run.stored.data_folder} cannot be read, so {run.name} has no media.")
         elif inputs and benchmark:
+            if run.spec.other_clip:
+                benchmark = with_other_clips(benchmark, run.spec.seed)
             for name, shown in run.stored.shown().items():
                 if clip := benchmark.clips.get(name):
                     indices = tuple(shown["frame_indices"] or ())

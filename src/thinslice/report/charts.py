@@ -194,3 +194,25 @@ def crowd_sizes(title: str, people: Mapping[str, RatingsScore]) -> Chart:
         lines.mark_line().encode(y=alt.Y("rate:Q", **y)),
         height=240,
     )
+
+
+def loss_curve(history: Sequence[Mapping[str, Any]], best_step: int) -> Chart:
+    series = {"Training": "loss", "Held-out videos": "validation_loss"}
+    points = [
+        {"step": row["step"], "loss": row[column], "name": name}
+        for name, column in series.items()
+        for row in history
+        if row.get(column) is not None
+    ]
+    x = alt.X("step:Q", title="Step", axis=alt.Axis(tickMinStep=1, format="d"))
+    lines = _of(points).encode(
+        x=x, y=alt.Y("loss:Q", title="Loss a caption token"), color=_colour("name", list(series))
+    )
+    return _finished(
+        "Loss",
+        f"The dashed line is step {best_step}, whose weights are kept.",
+        _of([{"step": best_step}]).mark_rule(color="grey", strokeDash=[4, 4]).encode(x=x),
+        lines.mark_line(size=1.5),
+        lines.transform_filter("datum.name != 'Training'").mark_point(filled=True, opacity=1),
+        height=260,
+    )

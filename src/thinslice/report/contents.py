@@ -19,9 +19,14 @@ from thinslice.tables import find_table
 from thinslice.views import people
 from thinslice.views.audit import controls_section, shortcuts_section
 from thinslice.views.checklist import checklist_section
-from thinslice.views.comparison import measure_row, measures_table, spec_differences
+from thinslice.views.comparison import (
+    comparison_section,
+    measure_row,
+    measures_table,
+    spec_differences,
+)
 from thinslice.views.layout import Section, Table
-from thinslice.views.score import score_section
+from thinslice.views.score import cautions, score_section
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +87,9 @@ def _results(
     ratings_path = ratings_path or find_table(best.stored.data_folder / "ratings", "human_ratings")
     benchmark = benchmark_of(best) if ratings_path or rules.signal else None
     ratings = read_ratings(ratings_path, benchmark, columns, strict=False) if ratings_path else None
+    if warnings := [f"{run.name}. {text}" for run in runs for text in cautions(run.score)]:
+        yield Section("Read with care", list(warnings))
+    yield from _before_and_after(runs)
     crowds: Mapping[str, RatingsScore]
     if rules.signal:
         try:
@@ -107,6 +115,25 @@ def _results(
         yield charts.crowd_sizes(rules.title, crowds)
         sections = [people.ratings_section(modality, score) for modality, score in crowds.items()]
         yield Folded("Human ratings in full", sections)
+
+
+def _before_and_after(runs: Sequence[ScoredRun]) -> Iterator[Section]:
+    """Each tuned run against those that differ only in lacking its adapter, or its own clips."""
+    for title, field in (
+        ("Before and after fine-tuning", "adapter"),
+        ("Does it watch?", "other_clip"),
+    ):
+        pairs = [
+            (other, run)
+            for run in runs
+            for other in runs
+            if run.spec.adapter and not run.spec.other_clip
+            if run.spec.conflicts(other.spec).keys() == {field}
+            if other.spec.other_clip or not other.spec.adapter
+        ]
+        for each in compare_pairs(pairs):
+            section = comparison_section(each)
+            yield Section(f"{title} · {section.title}", section.blocks)
 
 
 def _against_the_best(runs: Sequence[ScoredRun]) -> Section:

@@ -1,6 +1,6 @@
 """A run with everything decided and checked, and nothing yet done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -10,8 +10,10 @@ from thinslice.core.records import Model
 from thinslice.media.clips import media_files
 from thinslice.media.worker import MediaWorkers
 from thinslice.models import Backend, resolve_model
+from thinslice.runner.leakage import check_adapter, seen_sources
 from thinslice.runner.planning import Plan, Task, make_plan
 from thinslice.runner.settings import Condition, Settings, default_folder
+from thinslice.runner.swapping import with_other_clips
 from thinslice.store import RunSpec, StoredRun
 from thinslice.transcripts import Transcripts, transcripts_for
 
@@ -37,10 +39,17 @@ class Job:
         backend = resolve_model(model)
         condition = Condition.of(benchmark, settings, backend)
         backend.check_inputs(condition.inputs, condition.sampling.frames)
-        transcripts = Transcripts()
+        own, transcripts = benchmark, Transcripts()
+        if settings.other_clip:
+            benchmark = with_other_clips(benchmark, settings.seed)
         if "transcript" in condition.inputs:
             transcripts = transcripts_for(benchmark, settings.transcriber, condition.sampling.clock)
         spec = condition.spec(benchmark, backend, transcripts)
+        spec = replace(spec, other_clip=settings.other_clip)
+        if adapter := backend.adapter:
+            seen = seen_sources(own.clips.values(), adapter.record) if adapter.record else None
+            spec = replace(spec, adapter_name=adapter.folder.name, seen_in_training=seen)
+            check_adapter(own, adapter, spec, settings.allow_overlap)
         folder = default_folder(spec, benchmark.folder) if out is None else Path(out)
         return cls(benchmark, backend, settings, condition, transcripts, spec, folder)
 

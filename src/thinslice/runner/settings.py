@@ -32,6 +32,8 @@ class Settings:
     clock: Clock | None = None
     shuffle_frames: bool = False
     """A control: the pictures out of order, under the same times."""
+    other_clip: bool = False
+    """A control: each question with the media of another source's clip."""
     transcriber: str | None = None
     """A Whisper model's SPEC, in place of the transcripts that the data already has."""
     protocol: str = "fast"
@@ -41,6 +43,8 @@ class Settings:
     seed: int = 0
     decode_timeout: float | None = None
     allow_upload: bool = False
+    allow_overlap: bool = False
+    """Evaluate an adapter on videos that it was trained on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +124,11 @@ def default_folder(spec: RunSpec, data: Path) -> Path:
         data.resolve().name,
         spec.split,
         spec.model,
+        spec.adapter_name,
         *(spec.inputs or ["none"]),
     )
-    parts = dict.fromkeys(short_name(str(x)) for x in (*names, sampling, spec.protocol) if x)
+    control = "other_clip" * spec.other_clip
+    parts = dict.fromkeys(
+        short_name(str(x)) for x in (*names, sampling, spec.protocol, control) if x
+    )
     return Path("runs") / "-".join(parts)

@@ -37,6 +37,8 @@ class Comparison:
     changed_media: int
     """Common clips whose files differ, where both runs had the same inputs."""
     measures: Sequence[Measure]
+    seen_in_training: Sequence[str] = ()
+    """Common sources that either run's adapter was trained on."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -97,14 +99,20 @@ def _compare(first: ScoredRun, second: ScoredRun) -> Comparison:
         )
         for a, _ in pairs
     )
+    seen = {name for run in (first, second) for name in run.spec.seen_in_training or ()}
     same_inputs = first.spec.inputs == second.spec.inputs
     return Comparison(
         first=first.name,
         second=second.name,
-        differences=first.spec.differences(second.spec),
+        differences={
+            name: values
+            for name, values in first.spec.differences(second.spec).items()
+            if name != "seen_in_training"
+        },
         common=len(pairs),
         not_common=len(ones) + len(others) - 2 * len(pairs),
         changed_questions=changed,
+        seen_in_training=sorted(seen.intersection(trial.source for trial, _ in pairs)),
         changed_media=len({clip for clip, a, b in hashes if same_inputs and a and b and a != b}),
         measures=[*_choice_measures(pairs, first.rules), *_open_measures(pairs, first, second)],
     )

@@ -35,6 +35,10 @@ class Score(Rate):
 
     benchmark: str
     model: str
+    adapter: str | None = None
+    seen_in_training: Sequence[str] | None = ()
+    """Scored sources that the adapter was trained on; `None` where that is unknown."""
+    other_clip: bool = False
     protocol: str | None
     inputs: Sequence[str] | None
     filters: Mapping[str, Any]
@@ -90,6 +94,9 @@ def summarise(
         **asdict(overall),
         benchmark=rules.name,
         model=model,
+        adapter=spec.adapter_name if spec else None,
+        seen_in_training=_seen_in_training(kept, spec),
+        other_clip=bool(spec and spec.other_clip),
         protocol=spec.protocol if spec else None,
         inputs=spec.inputs if spec else None,
         filters=spec.filters if spec else {},
@@ -116,6 +123,13 @@ def summarise(
         errors=dict(Counter(t.answer.error for t in excluded if t.answer and t.answer.error)),
         unavailable_videos=unavailable,
     )
+
+
+def _seen_in_training(trials: Sequence[Trial], spec: RunSpec | None) -> list[str] | None:
+    if spec is None or spec.adapter is None:
+        return []
+    seen = spec.seen_in_training
+    return seen and sorted({trial.source for trial in trials}.intersection(seen))
 
 
 def trial_detection(trials: Sequence[Trial], signal: str | None) -> Detection:

@@ -5,6 +5,8 @@ from typing import Any, Self
 
 # Each answer carries hashes of its own prompt and media, so these may change within a run.
 MAY_CHANGE = frozenset({"data_hash", "data_revision", "code_version", "filters"})
+# An adapter is known by its content, wherever it lies.
+MAY_CHANGE |= {"adapter_name", "seen_in_training"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,6 +22,11 @@ class RunSpec:
     model: str
     revision: str | None = None
     dtype: str | None = None
+    adapter: str | None = None
+    """A hash of its content."""
+    adapter_name: str | None = None
+    seen_in_training: list[str] | None = None
+    """The table's sources that the adapter was trained on; `None` where that is unknown."""
     server: str | None = None
     model_settings: dict[str, Any] = field(default_factory=dict)
     thinking_tokens: int | None = None
@@ -31,6 +38,7 @@ class RunSpec:
     max_size: int | None
     clock: str | None
     shuffled_frames: bool = False
+    other_clip: bool = False
     transcriber: str | None = None
     protocol: str
     template: str

@@ -44,7 +44,9 @@ class SharedFrames:
         with contextlib.suppress(OSError):
             self._file.close()
 
-    def read(self, task: Task, condition: Condition, workers: MediaWorkers) -> Stimulus | MediaError:
+    def read(
+        self, task: Task, condition: Condition, workers: MediaWorkers
+    ) -> Stimulus | MediaError:
         clip, sampling = task.clip, condition.sampling
         if task.error or sampling.as_file or "video" not in condition.inputs:
             return read_task(task, condition, workers)

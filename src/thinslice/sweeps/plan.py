@@ -49,6 +49,7 @@ class Sweep:
     template: Path | None = None
     transcriber: str | None = None
     seed: int = 0
+    allow_overlap: bool = False
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -88,10 +89,11 @@ class Sweep:
             template=self.template,
             transcriber=self.transcriber,
             seed=self.seed,
+            allow_overlap=self.allow_overlap,
         )
         for inputs, count, protocol in itertools.product(
             [parse_inputs(each) for each in self.inputs] or [default_inputs],
-            self.frames or [None],
+            list[int | None](self.frames) or [None],
             self.protocol or [common.protocol],
         ):
             frames = count if "video" in inputs else None
@@ -111,5 +113,7 @@ def _entry(table: dict[str, Any], path: Path, number: int) -> Entry:
     options = checked(table, ModelOptions, where)
     if spec.startswith("hf:") and (folder := path.parent / spec.removeprefix("hf:")).is_dir():
         spec = f"hf:{folder}"
-    name = short_name(str(name or spec).rstrip("/")) or digest(spec)[:8]
+    if options.adapter:
+        options = replace(options, adapter=path.parent / Path(options.adapter).expanduser())
+    name = short_name(str(name or options.adapter or spec).rstrip("/")) or digest(spec)[:8]
     return Entry(name, spec, {key: getattr(options, key) for key in table})

@@ -38,7 +38,9 @@ def checked(values: object, shape: type[Shape], where: str) -> Shape:
 
 
 def _fault(error: Any) -> str:
-    steps = (f" (item {step + 1})" if isinstance(step, int) else f".{step}" for step in error["loc"])
+    steps = (
+        f" (item {step + 1})" if isinstance(step, int) else f".{step}" for step in error["loc"]
+    )
     fixes = {
         "missing": "is missing; add it",
         "unexpected_keyword_argument": "is not a setting; check its spelling",

@@ -6,6 +6,7 @@ from thinslice.core.errors import MAX_LISTED, abridged
 from thinslice.scoring.runs import ScoredRun
 from thinslice.store import RunSpec
 from thinslice.views.layout import Section, Table
+from thinslice.views.score import cautions
 
 NORMALISATION = (
     "Thinking blocks and JSON wrapping are removed. A reply counts only if it names one option, "
@@ -43,6 +44,8 @@ def checklist_section(run: ScoredRun) -> Section:
         *[["Judge", "none; open answers have ROUGE-L only"]]
         * bool(score.open.questions and not run.judges),
         ["Model", ", ".join(filter(None, model)) + f" {spec.model_settings or ''}".rstrip()],
+        *[["Adapter", f"{spec.adapter_name}; content {spec.adapter}"]] * bool(spec.adapter),
+        *(["Caution", caution] for caution in cautions(score)),
         [
             "Data",
             f"{spec.split or 'test'}; revision {spec.data_revision or 'not recorded'}; "

@@ -63,6 +63,8 @@ def _what_differs(comparison: Comparison) -> Iterator[str]:
         comparison.not_common
     )
     yield f"{comparison.common:,} questions are common to both.{left_out}"
+    if seen := comparison.seen_in_training:
+        yield f"Overlap: an adapter was trained on {len(seen):,} of their videos."
     if comparison.changed_questions:
         yield f"{comparison.changed_questions:,} of them differ in wording or reference."
     if comparison.changed_media:

@@ -13,14 +13,29 @@ from thinslice.views.layout import Section, Table, number, number_range, percent
 
 def score_section(score: Score) -> Section:
     rules = rules_of(score.benchmark)
+    has_choices = score.questions or not score.open.questions
     blocks: list[str | Table] = [
         *_setting(score),
-        _rates(score),
-        *_notes(score, rules),
+        *cautions(score),
+        *([_rates(score), *_notes(score, rules)] if has_choices else _truncation(score)),
         *open_blocks(score.open),
         *_exclusions(score),
     ]
-    return Section(f"{rules.title}: {score.model}", blocks)
+    adapter = f" with the adapter {score.adapter}" if score.adapter else ""
+    return Section(f"{rules.title}: {score.model}{adapter}", blocks)
+
+
+def cautions(score: Score) -> Iterator[str]:
+    """What would mislead a reader who saw only the numbers."""
+    if seen := score.seen_in_training:
+        yield (
+            f"Overlap: the adapter was trained on {len(seen):,} of the videos scored here "
+            f"({abridged(seen)}), so these scores are inflated."
+        )
+    elif seen is None:
+        yield "The adapter has no training record, so overlap with these videos is unknown."
+    if score.other_clip:
+        yield "A control: each question was shown another clip."
 
 
 def _setting(score: Score) -> Iterator[str]:
@@ -58,8 +73,7 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
     yield f"Coverage: {percent(score.coverage)} ({percent_range(score.coverage_interval)})." + (
         f" {declined} {rule}." if declined else ""
     )
-    if score.truncated:
-        yield f"{score.truncated:,} replies were cut off. --max-tokens allows longer ones."
+    yield from _truncation(score)
     if rules.signal:
         yield (
             f"d′ {number(score.d_prime)} ({number_range(score.d_prime_interval)}), criterion "
@@ -84,6 +98,11 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
     if score.tokens:
         counts = (f"{n:,} {name.removesuffix('_tokens')}" for name, n in score.tokens.items())
         yield f"Tokens: {', '.join(counts)}."
+
+
+def _truncation(score: Score) -> Iterator[str]:
+    if score.truncated:
+        yield f"{score.truncated:,} replies were cut off. --max-tokens allows longer ones."
 
 
 def open_blocks(score: OpenScore) -> Iterator[str | Table]:

@@ -1,7 +1,7 @@
 """Turn a stimulus and prompts into a model's input tensors."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import jinja2
@@ -53,14 +53,29 @@ class Chat:
             for prompt, own in zip(prompts, ids["input_ids"], strict=True)
         ]
 
+    def reply_tokens(self, prompt: Prompt, reply: str, ends: Collection[int]) -> list[int]:
+        """What the model should generate after `inputs`, to give this reply and then stop."""
+        is_joined = prompt.reply == "json" or self._render(Stimulus(), prompt)[-1].isspace()
+        text = ("" if is_joined else " ") + self._as_text(reply)
+        return [*self.tokenizer.encode(text, add_special_tokens=False), self._end_of_turn(ends)]
+
+    def _end_of_turn(self, ends: Collection[int]) -> int:
+        """Of a model's several end tokens, the one with which its template closes a turn."""
+        closing = self._apply_template(None, "\0", [], True).rpartition("\0")[2]
+        tokens = self.tokenizer.encode(closing, add_special_tokens=False)
+        return int(next((t for t in tokens if t in ends), self.tokenizer.eos_token_id))
+
+    def _as_text(self, words: str) -> str:
+        """A question that quotes `<image>` must not become a control token."""
+        return self._control_tokens.sub(lambda m: f"{m[0][0]}\u200b{m[0][1:]}", words)
+
     def _adds_start_token(self, text: str) -> bool:
         """As transformers decides: a processor adds the start token that its template lacks."""
         start = self.tokenizer.bos_token
         return self.processor is not self.tokenizer and not (start and text.startswith(start))
 
     def _render(self, stimulus: Stimulus, prompt: Prompt) -> str:
-        # A question that quotes `<image>` must not become a control token.
-        text = self._control_tokens.sub(lambda m: f"{m[0][0]}\u200b{m[0][1:]}", prompt.text)
+        text = self._as_text(prompt.text)
         media = self._media_parts(stimulus, prompt.media_first)
         try:
             rendered = self._apply_template(prompt.system, text, media, prompt.media_first)

@@ -16,6 +16,7 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.files import cache_folder, replacing
 from thinslice.models.hf.chat import Inputs
+from thinslice.models.hf.kernels import quick_kernels
 
 CACHE, LIMIT_VARIABLE, DEFAULT_GIGABYTES = "encodings", "THINSLICE_ENCODINGS_GB", "10"
 # The parts of the encoder's output that the language model reads, where that is known.
@@ -85,7 +86,8 @@ class Encodings:
                 found = torch.load(path, map_location=device, weights_only=True)
                 path.touch()
                 return ModelOutput(found)
-        output = encode(*(tensor.to(device) for tensor in tensors), return_dict=True)
+        with quick_kernels(self._module):
+            output = encode(*(tensor.to(device) for tensor in tensors), return_dict=True)
         fields = {name: getattr(output, name) for name in self._fields}
         if self._limit > 0:
             try:

@@ -4,16 +4,13 @@ torchao's dynamic int8 goes through `torch._int_mm`, which is many times slower 
 without AVX-512. This calls the oneDNN kernel that torchao's compiled x86 path lowers to.
 """
 
-import math
 from typing import Any
 
 import torch
-from transformers.activations import GELUTanh
 
 from thinslice.core.errors import InputError
 
 LEVELS = 255
-ROWS_IN_CACHE = 64
 
 
 def check_available(device: torch.device) -> None:
@@ -29,19 +26,6 @@ def quantise_vision(module: Any) -> None:
         for name, child in parent.named_children():
             if type(child) is torch.nn.Linear:
                 setattr(parent, name, Int8Linear(child))
-            elif type(child) is GELUTanh:
-                setattr(parent, name, SigmoidGelu())
-
-
-class SigmoidGelu(torch.nn.Module):
-    """GELU's tanh form, in place and through the sigmoid: tanh costs as much as an int8 product."""
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        slope = inputs.new_tensor(2 * math.sqrt(2 / math.pi))
-        for rows in inputs.view(-1, inputs.shape[-1]).split(ROWS_IN_CACHE):
-            cubic = torch.addcmul(slope, rows, rows, value=0.044715 * float(slope)).mul_(rows)
-            rows.mul_(cubic.sigmoid_())
-        return inputs
 
 
 class Int8Linear(torch.nn.Module):

@@ -1,6 +1,8 @@
 """How much memory there is, and where a model's weights go."""
 
 import contextlib
+import ctypes
+import platform
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,15 @@ from thinslice.core.errors import InputError
 
 # Of a card's free memory. The rest is for activations and caches.
 WEIGHTS_SHARE = 0.8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 CONTROL_GROUPS = Path("/sys/fs/cgroup")
+
+
+def keep_freed_memory() -> None:
+    """glibc returns each layer's activations to the system, which then zeroes them for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def free_bytes(device: torch.device) -> int:

@@ -10,8 +10,9 @@ import transformers
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, ThinsliceError
 from thinslice.core.records import Answer, Prompt, Stimulus
+from thinslice.models.adapters import Adapter
 from thinslice.models.backend import Backend
-from thinslice.models.hf import int8, stacked
+from thinslice.models.hf import int8, lora, stacked
 from thinslice.models.hf.chat import REPLY_OPENINGS, Chat
 from thinslice.models.hf.checkpoint import Checkpoint
 from thinslice.models.hf.encodings import encoded
@@ -22,7 +23,7 @@ from thinslice.models.hf.hardware import (
     is_out_of_memory,
     release_memory,
 )
-from thinslice.models.hf.memory import place
+from thinslice.models.hf.memory import keep_freed_memory, place
 from thinslice.models.hf.network import Network, Reply
 from thinslice.models.hf.strategy import STRATEGIES, choose_strategy
 from thinslice.models.options import ModelOptions
@@ -37,9 +38,12 @@ class LocalModel(Backend):
     def __init__(self, name: str, options: ModelOptions) -> None:
         self.device = choose_device(options.device)
         self.dtype = choose_dtype(options.dtype, self.device)
-        if name == "default":
+        self.adapter = Adapter.open(options.adapter) if options.adapter else None
+        if name == "default" and not self.adapter:
             name = DEFAULT_ON_CPU if self.device.type == "cpu" else DEFAULT_ON_GPU
-        self.checkpoint = Checkpoint.find(name)
+        self.checkpoint = (
+            lora.find_base(name, self.adapter) if self.adapter else Checkpoint.find(name)
+        )
         self.name = f"hf:{self.checkpoint.source}"
         self.strategy = "plain" if options.plain else None
         """How to answer; `None` chooses for each kind of input, into `chosen`."""
@@ -61,7 +65,8 @@ class LocalModel(Backend):
         self.accepts = frozenset({*senses, "transcript"})
 
     def identity(self) -> Mapping[str, str | None]:
-        return {"revision": self.checkpoint.revision, "dtype": self.dtype}
+        adapter = {"adapter": self.adapter.content_hash} if self.adapter else {}
+        return {"revision": self.checkpoint.revision, "dtype": self.dtype, **adapter}
 
     @functools.cached_property
     def network(self) -> Network:
@@ -75,6 +80,11 @@ class LocalModel(Backend):
         dtype, revision = DTYPES[self.dtype], self.checkpoint.revision
         where = place(model_class, self._config, dtype, self.device)
         module: Any = self.checkpoint.load(model_class, config=self._config, dtype=dtype, **where)
+        if self.device.type == "cpu":
+            keep_freed_memory()
+        if self.adapter:
+            module, reaches_encoders = lora.with_adapter(module, self.adapter)
+            revision += f" {self.adapter.content_hash}" * reaches_encoders
         if self.dtype == "int8":
             int8.quantise_vision(module)
             revision += " int8"

@@ -10,6 +10,7 @@ from thinslice.core.errors import ThinsliceError
 from thinslice.core.records import Prompt
 from thinslice.models.hf.chat import Chat, Inputs
 from thinslice.models.hf.encodings import Encodings
+from thinslice.models.hf.kernels import quick_kernels
 from thinslice.models.hf.memory import free_bytes
 
 MAX_BATCH = 32
@@ -69,15 +70,16 @@ class Network:
         each = 2 * text.num_hidden_layers * heads * width * tokens * self.module.dtype.itemsize
         return max(1, int(CACHE_SHARE * free_bytes(self.module.device) / each))
 
-    def start(self, inputs: Inputs, *, use_cache: bool) -> tuple[Any, int]:
+    def start(self, inputs: Inputs, *, use_cache: bool, keep: int = 1) -> tuple[Any, int]:
         """Run a sequence from its beginning. Gives the output and the next token's position.
 
+        The output has logits for at least the last `keep` tokens.
         Qwen's multimodal positions run behind the token count, by an offset that the model keeps
         on itself and not in the cache. It is read here, before another sequence overwrites it.
         """
         for holder in self._rope_holders:
             holder.rope_deltas = None
-        last_only = {"logits_to_keep": 1} if "logits_to_keep" in self.parameters else {}
+        last_only = {"logits_to_keep": keep} if "logits_to_keep" in self.parameters else {}
         output = self.module(**self.on_device(inputs), use_cache=use_cache, **last_only)
         offsets = [h.rope_deltas for h in self._rope_holders if h.rope_deltas is not None]
         return output, inputs["input_ids"].shape[1] + (int(offsets[0]) if offsets else 0)
@@ -93,14 +95,12 @@ class Network:
         """Logits (batch, kept position, vocabulary) after adding text tokens to a cache."""
         inputs = {"input_ids": tokens, "position_ids": positions, "attention_mask": mask}
         keep = keep.to(self.module.device)
-        if "logits_to_keep" in self.parameters:
+        only = {"logits_to_keep": keep} if "logits_to_keep" in self.parameters else {}
+        with quick_kernels(self.module):
             logits = self.module(
-                **self.on_device(inputs), cache=cache, use_cache=True, logits_to_keep=keep
+                **self.on_device(inputs), cache=cache, use_cache=True, **only
             ).logits
-        else:
-            logits = self.module(**self.on_device(inputs), cache=cache, use_cache=True).logits
-            logits = logits[:, keep]
-        return torch.as_tensor(logits).float().cpu()
+        return torch.as_tensor(logits if only else logits[:, keep]).float().cpu()
 
 
 class Sampler:

@@ -29,7 +29,7 @@ def replies(
         length = common_length(*(each[:-1] for each in ids))
         prefix = encoded(_first_tokens(inputs[group[0]], length), encodings)
         output, next_position = network.start(prefix, use_cache=True)
-        encodings = encodings or _encodings(network, output)
+        encodings = encodings or encodings_in(network, output)
         branches = kind(network, output.cache, next_position)
         tails = [(prompts[m], each[length:]) for m, each in zip(group, ids, strict=True)]
         for generates in (False, True):
@@ -59,7 +59,7 @@ def _first_tokens(inputs: Inputs, length: int) -> Inputs:
     return {k: v[:, :length] if is_per_token(v, inputs) else v for k, v in inputs.items()}
 
 
-def _encodings(network: Network, output: Any) -> dict[str, Any]:
+def encodings_in(network: Network, output: Any) -> dict[str, Any]:
     """The vision encoder's results, where the model can take them back in place of pixels."""
     if "mm_encoder_outputs" not in network.parameters:
         return {}

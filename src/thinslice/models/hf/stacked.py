@@ -1,5 +1,6 @@
 """Generate for several whole sequences as one batch, where they have no prefix to share."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from thinslice.models.hf.network import Network, Reply
 
 STACKED_BATCH = 16
 SPARE_TOKENS = 64
+REPEATED_TOKENS = 4
 
 
 def replies(
@@ -36,6 +38,8 @@ class Stacked:
 
     def __init__(self, network: Network, sequences: Sequence[Inputs]) -> None:
         self._network, self._rows = network, list(range(len(sequences)))
+        self._replies: list[list[int]] = [[] for _ in sequences]
+        self._guessed: deque[tuple[dict[int, int], torch.Tensor]] = deque()
         lengths = torch.tensor([inputs["input_ids"].shape[1] for inputs in sequences])
         longest = int(lengths.max())
         self._mask = (torch.arange(longest) >= (longest - lengths)[:, None]).long()
@@ -51,17 +55,47 @@ class Stacked:
         self.first_logits, self._positions = torch.stack(logits), torch.tensor(positions)
 
     def step(self, tokens: Mapping[int, int]) -> torch.Tensor:
-        """Add a token to each sequence named, and drop the others. Gives their logits."""
+        """Add a token to each sequence named, and drop the others. Gives their logits.
+
+        Small models fall into loops that run to the token limit. When every reply is repeating
+        itself, the next tokens are guessed and read in one pass. A wrong guess is taken back.
+        """
+        for row, token in tokens.items():
+            self._replies[row].append(token)
+        if self._guessed and self._guessed[0][0] == tokens:
+            return self._guessed.popleft()[1]
+        self._take_back(len(self._guessed))
         if list(tokens) != self._rows:
             kept = torch.tensor([self._rows.index(row) for row in tokens])
             self._cache.reorder_cache(kept)
             self._mask, self._positions = self._mask[kept], self._positions[kept]
             self._rows = list(tokens)
-        self._mask, positions = pad(self._mask, (0, 1), value=1), self._positions[:, None]
-        self._positions = self._positions + 1
-        added = torch.tensor(list(tokens.values()))[:, None]
-        logits = self._network.extend(self._cache, added, positions, torch.tensor([0]), self._mask)
+        most = min(STACKED_BATCH, self._network.batch_limit) // len(tokens) - 1
+        guesses = zip(*(_repetition(self._replies[row], most) for row in tokens), strict=False)
+        steps = [list(tokens.values()), *guesses]
+        places = torch.arange(len(steps))
+        self._mask, positions = pad(self._mask, (0, len(steps)), value=1), self._positions
+        self._positions = positions + len(steps)
+        logits = self._network.extend(
+            self._cache, torch.tensor(steps).T, positions[:, None] + places, places, self._mask
+        )
+        self._guessed = deque(
+            (dict(zip(tokens, steps[n], strict=True)), logits[:, n]) for n in range(1, len(steps))
+        )
         return logits[:, 0]
+
+    def _take_back(self, count: int) -> None:
+        self._cache.crop(-count)
+        self._mask = self._mask[:, : self._mask.shape[1] - count]
+        self._positions = self._positions - count
+
+
+def _repetition(reply: Sequence[int], count: int) -> list[int]:
+    """What comes next if the reply goes on as it did when it last ended this way."""
+    for period in range(1, len(reply) - REPEATED_TOKENS + 1):
+        if reply[-REPEATED_TOKENS - period : -period] == reply[-REPEATED_TOKENS:]:
+            return [reply[n % period - period] for n in range(count)]
+    return []
 
 
 class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
@@ -81,12 +115,15 @@ class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
             store[row, :, self._length - own.shape[2] : self._length] = own[0]
 
     def update(self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> Any:
-        if self._length == self._stores[0].shape[2]:
-            self._stores = [pad(store, (0, 0, 0, SPARE_TOKENS)) for store in self._stores]
+        first, self._length = self._length, self._length + keys.shape[2]
+        if (short := self._length - self._stores[0].shape[2]) > 0:
+            self._stores = [pad(store, (0, 0, 0, short + SPARE_TOKENS)) for store in self._stores]
         for store, new in zip(self._stores, (keys, values), strict=True):
-            store[:, :, self._length] = new[:, :, 0]
-        self._length += 1
+            store[:, :, first : self._length] = new
         return tuple(store[:, :, : self._length] for store in self._stores)
+
+    def crop(self, change: int) -> None:
+        self._length += change
 
     def get_seq_length(self) -> int:
         return self._length

@@ -1,0 +1,61 @@
+"""Put a trained adapter on its base model."""
+
+import warnings
+from typing import Any
+
+import safetensors
+import torch
+
+from thinslice.core.errors import InputError, require_extra
+from thinslice.models.adapters import WEIGHTS_FILE, Adapter
+from thinslice.models.hf.checkpoint import Checkpoint
+
+PEFT_PREFIX = "base_model.model."
+
+
+def find_base(name: str, adapter: Adapter) -> Checkpoint:
+    """The very weights that it was trained on, where that is recorded."""
+    require_extra("train", "--adapter", "peft")
+    if (record := adapter.record) is None:
+        return Checkpoint.find(adapter.base if name == "default" and adapter.base else name)
+    base = record.model.removeprefix("hf:")
+    if name in ("default", base):
+        name = base if record.revision_is_of_a_folder else f"{base}@{record.revision}"
+    checkpoint = Checkpoint.find(name)
+    if checkpoint.revision != record.revision:
+        raise InputError(
+            f"{adapter.folder} was trained on {record.model} at {record.revision[:12]}, and "
+            f"{name} is {checkpoint.revision[:12]}. Give that model, or leave --model out."
+        )
+    return checkpoint
+
+
+def language_prefix(module: Any) -> str:
+    """What the names of the language model's layers start with."""
+    decoder = module.get_decoder()
+    name = next(name for name, part in module.named_modules() if part is decoder)
+    return f"{name}." if name else ""
+
+
+def with_adapter(module: Any, adapter: Adapter) -> tuple[Any, bool]:
+    """The adapted model, and whether its encoders may now give other results."""
+    import peft
+
+    prefix = language_prefix(module)
+    try:
+        with safetensors.safe_open(adapter.folder / WEIGHTS_FILE, "pt") as weights:
+            names = list(weights.keys())
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", ".*missing adapter keys")  # They would stay at zero.
+            adapted = peft.PeftModel.from_pretrained(module, str(adapter.folder))
+    except Exception as error:
+        reason = " ".join(str(error).split())[:300]
+        raise InputError(
+            f"{adapter.folder} does not fit this model: {reason} Give the model it was trained on."
+        ) from error
+    reaches_encoders = not prefix or not all(n.startswith(PEFT_PREFIX + prefix) for n in names)
+    # Merging into half-precision weights would round much of a small update away.
+    merged = (
+        adapted.merge_and_unload() if module.dtype == torch.float32 else adapted.get_base_model()
+    )
+    return merged, reaches_encoders

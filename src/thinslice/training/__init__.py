@@ -1,0 +1,93 @@
+"""Fine-tune a local model on captions with LoRA."""
+
+import contextlib
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+from thinslice.benchmarks import Benchmark
+from thinslice.core import VERSION
+from thinslice.core.errors import InputError, require_extra
+from thinslice.core.files import digest
+from thinslice.media.worker import MediaWorkers
+from thinslice.models.adapters import WORK_FOLDER, TrainingRecord
+from thinslice.runner import Settings
+from thinslice.runner.job import Job
+from thinslice.store.journal import sole_writer
+from thinslice.training.examples import find_examples, held_out_sources, videos_of
+from thinslice.training.output import earlier_record, write_record
+from thinslice.training.settings import TrainSettings
+
+__all__ = ["TrainSettings", "Trained", "train"]
+
+CONDITION = ("inputs", "frames", "fps", "max_size", "clock", "protocol", "template", "system")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trained:
+    folder: Path
+    steps: int
+    best_step: int
+    base_validation_loss: float | None
+    validation_loss: float | None
+    train_examples: int
+    validation_examples: int
+    left_out: Mapping[str, str]
+    """Why a caption could not be used, by its question id."""
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+def train(
+    captions: Benchmark,
+    model: str,
+    out: str | PathLike[str],
+    settings: Settings | None = None,
+    training: TrainSettings | None = None,
+    *,
+    device: str = "auto",
+    dtype: str = "auto",
+) -> Trained:
+    """Train, or resume. `settings` are a run's, so that frames and prompts are the same."""
+    if not model.startswith("hf:"):
+        raise InputError(f"Only a local model can be trained, and not {model}. Give hf:REPO.")
+    require_extra("train", "Fine-tuning", "torch", "transformers", "accelerate", "peft")
+    from thinslice.training.session import Session
+
+    folder, training = Path(out), training or TrainSettings()
+    session = Session(model, training, device, dtype)
+    job = Job.of(captions, session.model, folder, settings or Settings())
+    with MediaWorkers(job.settings.decode_timeout) as workers, contextlib.ExitStack() as stack:
+        examples, missing = find_examples(job, workers)
+        sources = [example.task.clip.source for example in examples]
+        held_out = held_out_sources(sources, training.validation_share, training.seed)
+        record = TrainingRecord(
+            model=job.spec.model,
+            revision=str(job.spec.revision),
+            dtype=str(job.spec.dtype),
+            condition={name: getattr(job.spec, name) for name in CONDITION},
+            settings=asdict(training) | {"target_modules": sorted(training.target_modules)},
+            examples_hash=digest([example.key for example in examples]),
+            videos=videos_of(examples, held_out),
+            code_version=VERSION,
+        )
+        if (earlier := earlier_record(folder, record)) and earlier.result:
+            return Trained(folder=folder, **earlier.result)
+        session.load(job.condition.inputs)
+        session.wait_for_all()
+        if session.is_main:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(sole_writer(folder / ".lock", f"the adapter {folder}"))
+            write_record(folder, record)
+            (folder / WORK_FOLDER).mkdir(mode=0o700, exist_ok=True)
+        session.wait_for_all()
+        session.encode(examples, job.condition, workers, folder / WORK_FOLDER)
+        result = session.tune(examples, held_out, folder)
+        result["left_out"] |= missing
+        if session.is_main:
+            write_record(folder, replace(record, result=result))
+            shutil.rmtree(folder / WORK_FOLDER)
+    return Trained(folder=folder, **result)

@@ -1,0 +1,78 @@
+"""Examples as tensors on disk, past the frozen vision encoder, for every epoch to read."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers.utils import ModelOutput
+
+from thinslice.core.errors import ThinsliceError
+from thinslice.core.files import replacing
+from thinslice.core.records import Stimulus
+from thinslice.models.hf.chat import Inputs, is_per_token
+from thinslice.models.hf.encodings import encoded
+from thinslice.models.hf.network import Network
+from thinslice.models.hf.shared import encodings_in
+from thinslice.training.examples import Example
+
+
+@torch.no_grad()
+def save_example(network: Network, example: Example, stimulus: Stimulus, path: Path) -> None:
+    prompt, caption = example.task.prompts[0], example.caption
+    if prompt.reply == "json":  # The reply has been begun, up to the answer's opening quote.
+        caption = json.dumps(caption, ensure_ascii=False)[1:] + "}"
+    inputs = network.chat.inputs(stimulus, prompt)
+    target = network.chat.reply_tokens(prompt, caption, network.end_tokens)
+    limit = getattr(network.module.config.get_text_config(), "max_position_embeddings", None)
+    if limit and (needed := inputs["input_ids"].shape[1] + len(target)) > limit:
+        raise ThinsliceError(
+            f"It needs {needed:,} tokens and the model holds {limit:,}. Lower --frames."
+        )
+    inputs = encoded(inputs, encodings_of(network, inputs))
+    encodings = {kind: dict(own) for kind, own in inputs.pop("mm_encoder_outputs", {}).items()}
+    tensors = {name: value for name, value in inputs.items() if isinstance(value, torch.Tensor)}
+    with replacing(path) as scratch:
+        torch.save({"inputs": tensors, "encodings": encodings, "target": target}, scratch)
+
+
+def encodings_of(network: Network, inputs: Inputs) -> dict[str, Any]:
+    """Empty for an architecture that cannot take them back, which then keeps its pixels."""
+    found = network.encodings.of(inputs)
+    has_pictures = any(name.startswith("pixel_values") for name in inputs)
+    if found or not has_pictures or not takes_encodings(network):
+        return found
+    return encodings_in(network, network.start(inputs, use_cache=False)[0])
+
+
+def takes_encodings(network: Network) -> bool:
+    is_decoder = not network.module.config.is_encoder_decoder
+    return is_decoder and "mm_encoder_outputs" in network.parameters
+
+
+def caption_loss(network: Network, path: Path) -> tuple[torch.Tensor, int]:
+    """Summed over the caption's tokens and its end, and how many those are."""
+    saved = torch.load(path, map_location=network.module.device, weights_only=True)
+    inputs = encoded(saved["inputs"], {k: ModelOutput(v) for k, v in saved["encodings"].items()})
+    target = inputs["input_ids"].new_tensor([saved["target"]])
+    count = target.shape[1]
+    if network.module.config.is_encoder_decoder:
+        logits = network.module(**network.on_device(inputs), labels=target, use_cache=False).logits
+    else:
+        logits = network.start(_followed_by(inputs, target[:, :-1]), use_cache=False, keep=count)[
+            0
+        ].logits
+    loss = torch.nn.functional.cross_entropy(
+        logits[0, -count:].float(), target[0].to(logits.device), reduction="sum"
+    )
+    return loss, count
+
+
+def _followed_by(inputs: Inputs, tokens: torch.Tensor) -> Inputs:
+    """Masks and token types go on as for the prompt's last token, which is text too."""
+    longer = dict(inputs)
+    for name, value in inputs.items():
+        if is_per_token(value, inputs):
+            added = tokens if name == "input_ids" else value[:, [-1] * tokens.shape[1]]
+            longer[name] = torch.cat([value, added], dim=1)
+    return longer

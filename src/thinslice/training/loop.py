@@ -1,0 +1,193 @@
+"""LoRA steps, on one device or several, that go on exactly where a kill left them."""
+
+import math
+import random
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+from accelerate import Accelerator
+
+from thinslice.core.console import log
+from thinslice.core.errors import InputError, StoppedError
+from thinslice.core.files import replacing
+from thinslice.models.hf.lora import language_prefix
+from thinslice.models.hf.network import Network
+from thinslice.training.encoded import caption_loss
+from thinslice.training.settings import TrainSettings
+
+WARMUP_SHARE = 0.05
+MAX_GRADIENT_NORM = 1.0
+
+
+@dataclass(slots=True)
+class Progress:
+    train: list[str]
+    """Names of example files."""
+    validation: list[str]
+    history: list[dict[str, Any]] = field(default_factory=list)
+    """Row N is step N. Row 0 holds the base model's validation loss."""
+    best_step: int = 0
+    best_weights: dict[str, torch.Tensor] = field(default_factory=dict)
+
+
+def lora_config(module: Any, settings: TrainSettings) -> Any:
+    """Only the language model is adapted, so that a clip's encoding never changes."""
+    prefix, head = language_prefix(module), module.get_output_embeddings()
+    present = {
+        name.rpartition(".")[2]
+        for name, part in module.named_modules()
+        if name.startswith(prefix) and isinstance(part, torch.nn.Linear) and part is not head
+    }
+    if unknown := set(settings.target_modules) - present:
+        raise InputError(
+            f"The language model has no linear layer {min(unknown)!r}. Choose --target-modules "
+            f"from {', '.join(sorted(present))}."
+        )
+    names = "|".join(sorted(settings.target_modules or present))
+    return peft.LoraConfig(
+        r=settings.rank,
+        lora_alpha=settings.alpha or 2 * settings.rank,
+        lora_dropout=settings.dropout,
+        target_modules=rf"{re.escape(prefix)}(.*\.)?({names})",
+    )
+
+
+def learning_rate_factor(step: int, steps: int) -> float:
+    """A linear warm-up, then a cosine that would reach zero one step past the end."""
+    warmup = math.ceil(WARMUP_SHARE * steps)
+    if step <= warmup:
+        return step / warmup
+    return (1 + math.cos(math.pi * (step - warmup) / (steps - warmup + 1))) / 2
+
+
+class Tuner:
+    """Every process holds the whole model, takes its part of a step, and sums the gradients."""
+
+    def __init__(
+        self,
+        network: Network,
+        config: Any,
+        settings: TrainSettings,
+        accelerator: Accelerator,
+        folder: Path,
+        progress: Progress,
+    ) -> None:
+        self._network, self._settings, self._accelerator = network, settings, accelerator
+        self._folder, self._checkpoint, self.progress = folder, folder / "checkpoint.pt", progress
+        module, wanted = network.module, settings.gradient_checkpointing
+        if wanted or (wanted is None and module.device.type != "cpu"):
+            module.activation_checkpointing_enable({"use_reentrant": False})
+        torch.manual_seed(settings.seed)
+        self._adapted = peft.get_peft_model(module, config)
+        self._weights = [weight for weight in module.parameters() if weight.requires_grad]
+        self._optimiser = torch.optim.AdamW(self._weights, weight_decay=0.0)
+        if self._checkpoint.exists():
+            self._resume()
+        self.steps_each_epoch = math.ceil(len(self.progress.train) / settings.accumulation)
+        self.steps = settings.max_steps or settings.epochs * self.steps_each_epoch
+
+    def step(self) -> None:
+        """Take the next step, validate if it ends an epoch, and save a checkpoint if one is due."""
+        history = self.progress.history
+        if not history:
+            history.append({"step": 0, "epoch": 0, "validation_loss": self._validate()})
+        number, started = len(history), time.perf_counter()
+        epoch, place = divmod(number - 1, self.steps_each_epoch)
+        order = random.Random(f"{self._settings.seed} {epoch}").sample(
+            self.progress.train, len(self.progress.train)
+        )
+        size = self._settings.accumulation
+        rate = self._settings.learning_rate * learning_rate_factor(number, self.steps)
+        loss = self._learn(order[place * size : (place + 1) * size], number, rate)
+        row = {"step": number, "epoch": epoch + 1, "loss": loss, "learning_rate": rate}
+        history.append(row | {"seconds": round(time.perf_counter() - started, 3)})
+        ends_epoch = place + 1 == self.steps_each_epoch or number == self.steps
+        if ends_epoch:
+            self._keep_if_best(number)
+        if ends_epoch or number % self._settings.checkpoint_every == 0:
+            self._save()
+
+    def _learn(self, names: Sequence[str], number: int, rate: float) -> float:
+        self._network.module.get_decoder().train()
+        totals = torch.zeros(2, device=self._accelerator.device)
+        for name in self._own(names):
+            # Seeded by the example, so that dropout is the same however the work is split.
+            torch.manual_seed(
+                random.Random(f"{self._settings.seed} {number} {name}").getrandbits(62)
+            )
+            loss, count = caption_loss(self._network, self._folder / name)
+            loss.backward()
+            totals += totals.new_tensor([loss.item(), count])
+        loss_sum, tokens = self._summed(totals).tolist()
+        if not math.isfinite(loss_sum):
+            raise StoppedError(
+                f"The loss overflowed at step {number}. Start again in another --out, with a "
+                "lower --learning-rate."
+            )
+        for weight in self._weights:
+            own = torch.zeros_like(weight) if weight.grad is None else weight.grad
+            weight.grad = self._summed(own) / tokens
+        torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
+        self._optimiser.param_groups[0]["lr"] = rate
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        return float(loss_sum / tokens)
+
+    @torch.no_grad()
+    def _validate(self) -> float | None:
+        self._network.module.eval()
+        totals = torch.zeros(2, device=self._accelerator.device)
+        for name in self._own(self.progress.validation):
+            loss, count = caption_loss(self._network, self._folder / name)
+            totals += totals.new_tensor([loss.item(), count])
+        loss_sum, tokens = self._summed(totals).tolist()
+        return float(loss_sum / tokens) if tokens else None
+
+    def _keep_if_best(self, number: int) -> None:
+        progress, loss = self.progress, self._validate()
+        row = progress.history[number]
+        row["validation_loss"] = loss
+        best = progress.history[progress.best_step]["validation_loss"]
+        if loss is None or not progress.best_step or loss < best:
+            progress.best_step, progress.best_weights = number, self._current_weights()
+        own = [each["loss"] for each in progress.history if each["epoch"] == row["epoch"]]
+        held_out = "" if loss is None else f", validation loss {loss:.3f}"
+        if self._accelerator.is_main_process:
+            log.info(f"Epoch {row['epoch']}: loss {sum(own) / len(own):.3f}{held_out}")
+
+    def _own(self, names: Sequence[str]) -> Sequence[str]:
+        return names[self._accelerator.process_index :: self._accelerator.num_processes]
+
+    def _summed(self, tensor: torch.Tensor) -> torch.Tensor:
+        summed: torch.Tensor = self._accelerator.reduce(tensor, "sum")
+        return summed
+
+    def _current_weights(self) -> dict[str, torch.Tensor]:
+        state = peft.get_peft_model_state_dict(self._adapted, save_embedding_layers=False)
+        return {name: weight.detach().cpu().clone() for name, weight in state.items()}
+
+    def _save(self) -> None:
+        if self._accelerator.is_main_process:
+            progress = {name: getattr(self.progress, name) for name in Progress.__slots__}
+            state = {"weights": self._current_weights(), "optimiser": self._optimiser.state_dict()}
+            with replacing(self._checkpoint) as scratch, scratch.open("wb") as file:
+                torch.save(state | {"progress": progress}, file)
+
+    def _resume(self) -> None:
+        try:
+            saved = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
+        except Exception:
+            raise InputError(
+                f"{self._checkpoint} is damaged. Remove it to train from the beginning."
+            ) from None
+        peft.set_peft_model_state_dict(self._adapted, saved["weights"])
+        self._optimiser.load_state_dict(saved["optimiser"])
+        self.progress = Progress(**saved["progress"])
+        if self._accelerator.is_main_process:
+            log.info(f"Resuming after step {len(self.progress.history) - 1}.")
