@@ -11,6 +11,15 @@ if TYPE_CHECKING:
     from thinslice.auditing import audit as audit
     from thinslice.benchmarks import Benchmark as Benchmark
     from thinslice.benchmarks import load_benchmark as load_benchmark
+    from thinslice.building import Design as Design
+    from thinslice.building import RenderSettings as RenderSettings
+    from thinslice.building import ScanSettings as ScanSettings
+    from thinslice.building import build_blind as build_blind
+    from thinslice.building import build_dyads as build_dyads
+    from thinslice.building import build_questions as build_questions
+    from thinslice.building import render_dyads as render_dyads
+    from thinslice.building import scan_dyads as scan_dyads
+    from thinslice.building import select_dyads as select_dyads
     from thinslice.cluster import Cluster as Cluster
     from thinslice.core.errors import InputError as InputError
     from thinslice.core.errors import ThinsliceError as ThinsliceError
@@ -50,6 +59,17 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "auditing": ("audit",),
     "benchmarks": ("Benchmark", "load_benchmark"),
+    "building": (
+        "Design",
+        "RenderSettings",
+        "ScanSettings",
+        "build_blind",
+        "build_dyads",
+        "build_questions",
+        "render_dyads",
+        "scan_dyads",
+        "select_dyads",
+    ),
     "cluster": ("Cluster",),
     "core.errors": ("InputError", "ThinsliceError"),
     "core.records": ("Answer", "Model", "Prompt", "Status", "Stimulus"),

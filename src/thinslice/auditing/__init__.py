@@ -10,6 +10,8 @@ from typing import Any
 from thinslice.auditing.controls import run_controls
 from thinslice.auditing.shortcuts import Shortcut, find_shortcuts, repeated_options
 from thinslice.benchmarks import Benchmark, Rules
+from thinslice.benchmarks.built import require_references
+from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.files import short_name, write_text
 from thinslice.core.records import Model
@@ -51,6 +53,10 @@ def audit(
     trials = [Trial(q, benchmark.clips[q.clip_id].source, None) for q in benchmark.selected]
     if all(trial.is_open for trial in trials):
         raise InputError(f"{benchmark.table} has no multiple-choice questions to audit.")
+    if benchmark.is_blind and model is None:
+        log.warning("Without --key, a blind set can only be checked for repeated options.")
+    else:
+        require_references(benchmark)
     found = audit_questions(trials, benchmark.rules)
     if model is not None:
         backend = resolve_model(model)

@@ -46,7 +46,7 @@ class Shortcut:
 
 def find_shortcuts(trials: Sequence[Trial], rules: Rules) -> list[Shortcut]:
     """Only the trials' questions are used. All tests are corrected together."""
-    trials = [trial for trial in trials if not trial.is_open]
+    trials = [trial for trial in trials if not trial.is_open and trial.question.reference]
     if not trials:
         return []
     subtypes: dict[str, list[Trial]] = {}

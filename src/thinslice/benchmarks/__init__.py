@@ -6,6 +6,7 @@ from pathlib import Path
 
 from thinslice.benchmarks import friendbench, nest
 from thinslice.benchmarks.base import Benchmark, Rules
+from thinslice.benchmarks.built import Key
 from thinslice.benchmarks.origin import Origin
 from thinslice.core.errors import InputError
 
@@ -55,9 +56,11 @@ def load_benchmark(
     *,
     split: str | None = None,
     skip_bad_rows: bool = False,
+    key: str | PathLike[str] | None = None,
 ) -> Benchmark:
     """Read `nest` or `friendbench` from a data folder, by default `data/<name>`.
 
-    `split` names one of NEST's tables or one of FriendBench's configs.
+    `split` names one of NEST's tables or one of FriendBench's configs. `key` unlocks a blind set.
     """
-    return read_benchmark(name, data, split=split).without_faults(skip=skip_bad_rows)
+    benchmark = read_benchmark(name, data, split=split).without_faults(skip=skip_bad_rows)
+    return benchmark if key is None else Key.read(key).applied_to(benchmark)

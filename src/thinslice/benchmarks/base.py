@@ -79,6 +79,10 @@ class Benchmark:
             key=lambda q: (source_order[self.clips[q.clip_id].source], clip_order[q.clip_id]),
         )
 
+    @property
+    def is_blind(self) -> bool:
+        return any(question.reference is None for question in self.questions)
+
     def select(self, limit: int | None = None, **tags: Collection[str]) -> Self:
         """Keep questions whose tags have one of the given values, then the first `limit`."""
         if limit is not None and limit < 1:

@@ -4,6 +4,7 @@ import random
 from pathlib import Path, PurePosixPath
 
 from thinslice.benchmarks.base import Benchmark, Rules, file_name
+from thinslice.benchmarks.built import SetRecord
 from thinslice.core.errors import InputError
 from thinslice.core.records import Clip, Option, Question, Wording
 from thinslice.tables import Row, find_table, read_table
@@ -46,6 +47,7 @@ MEDIA = {"audio": ".wav", "video": ".mp4", "text": ".txt"}
 
 # The wording is the same for every dyad: no manifest column is part of it.
 PREFIX = "Two people are talking about an either-or ice-breaker question."
+OTHER_PREFIX = "Two people are talking."
 QUESTION = "Did they know each other before this conversation?"
 OPTIONS = (
     Option("familiar", "Familiar: they already know each other", ("familiar",)),
@@ -55,14 +57,15 @@ OPTIONS = (
 
 def read(folder: Path, split: str | None = None) -> Benchmark:
     path = _manifest(folder, split)
-    table = read_table(path, COLUMNS[:2], COLUMNS[2:])
     config = path.parent.parent if path.parent.name == "data" else path.parent
     if split not in (None, config.name, config.resolve().name):
         raise InputError(f"{folder} is one config's folder, and not {split!r}. Drop --config.")
+    record = SetRecord.read(config)
+    table = read_table(path, COLUMNS[: 1 if record.is_blind else 2], COLUMNS[1:])
     questions, clips, rows, faults = [], {}, dict[str, int](), []
     for row in table.rows:
         try:
-            question, clip = _question(row), _clip(row, config, path.parent)
+            question, clip = _question(row, record), _clip(row, config, path.parent)
             if question.id in rows:
                 raise ValueError(f"row {rows[question.id]} has the same sample_id; change one")
         except ValueError as error:
@@ -104,17 +107,21 @@ def _manifest(folder: Path, config: str | None) -> Path:
     return configs[name]
 
 
-def _question(row: Row) -> Question:
+def _question(row: Row, record: SetRecord) -> Question:
     sample = file_name("sample_id", row["sample_id"])
-    label = row.label("relationship").removesuffix("s")
-    if label not in (option.key for option in OPTIONS):
-        raise ValueError(f"relationship is {row['relationship']!r}; use familiar or stranger")
+    own = [Option(key, text, (text.casefold(),)) for key, text in record.labels.items()] or OPTIONS
+    keys = [option.key for option in own]
+    label = row.label("relationship")
+    label = label if label in keys else label.removesuffix("s")
+    if label not in keys and not record.is_blind:
+        raise ValueError(f"relationship is {row['relationship']!r}; use {' or '.join(keys)}")
     # A liking for the letter A would otherwise be measured as a lean towards one label.
-    options = random.Random(sample).sample(OPTIONS, len(OPTIONS))
+    options = random.Random(sample).sample(own, len(own))
+    prefix = OTHER_PREFIX if record.other_prompts else PREFIX
     return Question(
-        wording=Wording(sample, PREFIX, QUESTION, tuple(options)),
+        wording=Wording(sample, prefix, record.question or QUESTION, tuple(options)),
         clip_id=sample,
-        reference=label,
+        reference=None if record.is_blind else label,
         tags={
             "relationship": label,
             "gender_config": row.label("gender_config").removesuffix("_gender"),

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from thinslice.benchmarks.base import Benchmark, Rules, file_name
+from thinslice.benchmarks.built import SetRecord
 from thinslice.core.errors import InputError
 from thinslice.core.records import Clip, FrameSpan, Option, Question, Wording
 from thinslice.tables import Row, find_table, read_table
@@ -62,6 +63,12 @@ LATE_SEGMENTS = frozenset(
     for video, segments in ((4, 3), (19, 2), (76, 2))
     for segment in range(1, segments + 1)
 )
+SUBTYPES = {
+    "C1": "age", "C2": "location", "C3": "main_activity",
+    "B1": "shared_attention", "B2": "object_of_attention", "B3": "event_at_time",
+    "I1": "consequence", "I2": "cause", "I3": "reaction",
+}  # fmt: skip
+GROUPS = {"C": "contextual", "B": "behavioral", "I": "interpersonal", "O": "open_interactions"}
 NO_OVERLAP = "test_nest_no_overlap"
 STORED_LETTER = re.compile(r"([A-Z])[.):]\s*")
 
@@ -76,13 +83,15 @@ def read(folder: Path, split: str | None = None) -> Benchmark:
             f"{folder} has no {split or 'questions'}.parquet, .jsonl, .csv, .tsv or .xlsx. "
             "Point --data at a NEST data folder" + (", or check --split." if split else ".")
         )
-    table = read_table(path, [name for name in COLUMNS if name not in OPTIONAL], OPTIONAL)
+    is_blind = SetRecord.read(folder).is_blind
+    optional = [*OPTIONAL, *["ground_truth"] * is_blind]
+    table = read_table(path, [name for name in COLUMNS if name not in optional], optional)
     locate = _MediaFinder(folder)
     segments: dict[str, tuple[int, tuple[str, str, int, int]]] = {}
     questions, rows, faults = [], dict[str, int](), []
     for row in table.rows:
         try:
-            question, place = _question(row), _place(row)
+            question, place = _question(row, is_blind), _place(row)
             if question.id in rows:
                 raise ValueError(f"row {rows[question.id]} has the same question_id; change one")
             first_row, first_place = segments.setdefault(question.clip_id, (row.number, place))
@@ -135,7 +144,7 @@ def official_order(question_id: str, options: Sequence[Option]) -> tuple[Option,
     return tuple(shuffled)
 
 
-def _question(row: Row) -> Question:
+def _question(row: Row, is_blind: bool) -> Question:
     for column in ("question_id", "question_text"):
         if not row[column]:
             raise ValueError(f"{column} is blank; fill it in")
@@ -156,7 +165,7 @@ def _question(row: Row) -> Question:
             options=official_order(row["question_id"], options),
         ),
         clip_id=file_name("segment_id", row["segment_id"]),
-        reference=_reference(row["ground_truth"], options),
+        reference=None if is_blind else _reference(row["ground_truth"], options),
         tags={
             "question_group": row.label("question_group"),
             "subtype": row.label("subtype"),

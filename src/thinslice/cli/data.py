@@ -130,7 +130,7 @@ def cut(
     made = thinslice.cut(benchmark, out, clock=cast("Clock", clock or "card"))
     if mute := [clip for clip, facts in made.clips.items() if not facts["has_sound"]]:
         log.warning(f"{len(mute)} clips' sources have no sound, so both of their files are silent.")
-    _report_made(made)
+    report_made(made)
 
 
 @commands.command()
@@ -151,7 +151,7 @@ def websafe(
         )
     if silent := [clip for clip, facts in made.clips.items() if facts["is_silent"]]:
         log.warning(bulleted("These are silent, and were not made louder:", silent))
-    _report_made(made)
+    report_made(made)
 
 
 @commands.command()
@@ -203,7 +203,7 @@ def cache(
         print(f"{size / 1e6:10,.1f} MB  {cache_folder(name)}")
 
 
-def _report_made(made: "Made") -> None:
+def report_made(made: "Made") -> None:
     print(f"{made.folder}: {len(made.clips):,} clips, {made.kept:,} of them already up to date")
     _finish(made.failures, "clips failed.")
 

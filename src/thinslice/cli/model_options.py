@@ -1,9 +1,7 @@
 """The options that choose and tune a model, for every command that takes one."""
 
 import functools
-import inspect
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
@@ -11,6 +9,7 @@ from typer import Option
 
 import thinslice
 from thinslice.cli import options
+from thinslice.cli.option_groups import with_options
 from thinslice.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -67,16 +66,5 @@ def _loader(
     return functools.partial(thinslice.load_model, **chosen)
 
 
-def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command these options, as its first argument: a function that loads a SPEC."""
-    shared = inspect.signature(_loader).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
-
-    @functools.wraps(command)
-    def wrapper(**given: Any) -> None:
-        command(_loader(**{name: given.pop(name) for name in shared}), **given)
-
-    parameters = [*own, *shared.values()]
-    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+with_model_options = with_options(_loader)
+"""Gives a command these options, as its first argument: a function that loads a SPEC."""

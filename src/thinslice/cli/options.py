@@ -14,6 +14,7 @@ Split = Annotated[
 SkipBadRows = Annotated[
     bool, Option("--skip-bad-rows", help="Leave out rows that cannot be read, and say so.")
 ]
+Key = Annotated[Path | None, Option(metavar="FILE", help="A blind set's private key.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 Frames = Annotated[
     int | None, Option(metavar="K", help="Evenly spaced frames, both ends included. [default: 8]")

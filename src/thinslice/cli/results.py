@@ -28,6 +28,7 @@ def score(
     allow_missing: Annotated[
         bool, Option("--allow-missing", help="Exclude ids that the table lacks.")
     ] = False,
+    key: options.Key = None,
     json: options.Json = False,
 ) -> None:
     """Score a run, or a table of predictions."""
@@ -35,20 +36,20 @@ def score(
     from thinslice.views.score import score_section
 
     if predictions is None:
-        result = thinslice.score(target, data=data)
+        result = thinslice.score(target, data=data, key=key)
     else:
-        benchmark = thinslice.load_benchmark(target, data, split=split)
+        benchmark = thinslice.load_benchmark(target, data, split=split, key=key)
         result = thinslice.score_predictions(benchmark, predictions, allow_missing=allow_missing)
     printing.show(json, result.to_dict(), [score_section(result)])
 
 
 @commands.command()
-def compare(runs: Runs, json: options.Json = False) -> None:
+def compare(runs: Runs, key: options.Key = None, json: options.Json = False) -> None:
     """Test the differences between two or more runs, paired on their common questions."""
     from thinslice.cli import printing
     from thinslice.views.comparison import comparison_section
 
-    found = thinslice.compare(*runs)
+    found = thinslice.compare(*runs, key=key)
     printing.show(
         json, {"comparisons": [c.to_dict() for c in found]}, map(comparison_section, found)
     )
@@ -121,6 +122,7 @@ def report(
     export: Annotated[
         Path | None, Option(metavar="DIR", help="Also write tables, charts and predictions.")
     ] = None,
+    key: options.Key = None,
 ) -> None:
     """Write one HTML file, which works offline, on one or more runs."""
     page = thinslice.write_report(
@@ -133,6 +135,7 @@ def report(
         with_media=with_media,
         media_limit=media_limit,
         export=export,
+        key=key,
     )
     print(page)
 

@@ -129,7 +129,8 @@ def run(
     log.info(", ".join(counts + [f"{outcome.kept:,} already stored"] * bool(outcome.kept)) + ".")
     if not outcome.is_complete:
         log.warning("The run is incomplete. The same command asks the rest again.")
-    log.info(f"Next: thinslice score {shlex.quote(str(outcome.folder))}")
+    key = " --key FILE" * benchmark.is_blind
+    log.info(f"Next: thinslice score {shlex.quote(str(outcome.folder))}{key}")
     print(outcome.folder)
     raise Exit(0 if outcome.is_complete else 1)
 
@@ -170,6 +171,7 @@ def judge(
         Path | None, Option(metavar="FILE", help="Your own meanings for the scores 0 to 3.")
     ] = None,
     allow_upload: AllowUpload = False,
+    key: options.Key = None,
 ) -> None:
     """Score a run's open answers with a model. The same command again resumes."""
     from thinslice.cli import printing
@@ -180,9 +182,14 @@ def judge(
     metrics = options.listed(metric) or METRICS
     with resumable():
         judged = thinslice.judge(
-            run, load_model(model), metrics=metrics, rubric=rubric, allow_upload=allow_upload
+            run,
+            load_model(model),
+            metrics=metrics,
+            rubric=rubric,
+            allow_upload=allow_upload,
+            key=key,
         )
-    printing.print_section(Section(str(run), list(open_blocks(thinslice.score(run).open))))
+    printing.print_section(Section(str(run), list(open_blocks(thinslice.score(run, key=key).open))))
     if judged.failures:
         heading = f"{len(judged.failures):,} verdicts failed. The same command asks only those."
         log.warning(bulleted(heading, judged.failures))
@@ -208,6 +215,7 @@ def audit(
     limit: options.Limit = None,
     allow_upload: AllowUpload = False,
     allow_overlap: options.AllowOverlap = False,
+    key: options.Key = None,
     json: options.Json = False,
 ) -> None:
     """Look for ways to score without watching. With a model, also run controls."""
@@ -215,7 +223,7 @@ def audit(
     from thinslice.views.audit import controls_section, shortcuts_section
 
     benchmark = thinslice.load_benchmark(
-        bench, data, split=split, skip_bad_rows=skip_bad_rows
+        bench, data, split=split, skip_bad_rows=skip_bad_rows, key=key
     ).select(limit)
     settings = thinslice.Settings(
         inputs=inputs,

@@ -1,7 +1,5 @@
 """A FriendBench-format set: friends stand close, sway together and tease; strangers do not."""
 
-import csv
-import io
 import itertools
 import math
 import random
@@ -15,6 +13,7 @@ from thinslice.core.records import SAMPLE_RATE
 from thinslice.demo import drawing
 from thinslice.demo.drawing import FPS, Canvas
 from thinslice.media.encoding import wav_bytes, write_video
+from thinslice.tables.writing import write_csv
 
 SECONDS = 4
 TOPICS = (("fly", "be invisible"), ("live by the sea", "live in the hills"), ("sing", "dance"))
@@ -57,9 +56,7 @@ def make_dyads(folder: Path, dyads: int = 8, seed: int = 0) -> Path:
             | {"clip_start": 0, "clip_end": SECONDS, "audio_path": f"audio/{sample}.wav"}
             | {"video_path": f"video/{sample}.mp4", "text_path": f"text/{sample}.txt"}
         )
-    manifest = io.StringIO()
-    csv.writer(manifest).writerows([list(rows[0]), *(row.values() for row in rows)])
-    write_text(data / "metadata.csv", manifest.getvalue())
+    write_csv(data / "metadata.csv", list(rows[0]), rows)
     return folder
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from thinslice.benchmarks.nest import GROUPS, SUBTYPES
 from thinslice.core.files import write_text
 from thinslice.demo import drawing
 from thinslice.demo.drawing import FPS, GROUND, PLACES, TOYS, Canvas
@@ -18,12 +19,6 @@ HEIGHTS = {"Toddler": 105, "Child": 150, "Adolescent": 205, "Adult": 260}
 GAZES = {"Mutual gaze": (1, 0), "Common object": (0.7, 0.9), "Neither": (-0.6, -0.9)}
 ACTS = ("gives Blue the toy", "waves", "jumps", "walks up to Blue")
 RESPONSES = ("waves", "jumps", "walks away", "crouches")
-SUBTYPES = {
-    "C1": "age", "C2": "location", "C3": "main_activity",
-    "B1": "shared_attention", "B2": "object_of_attention", "B3": "event_at_time",
-    "I1": "consequence", "I2": "cause", "I3": "reaction",
-}  # fmt: skip
-GROUPS = {"C": "contextual", "B": "behavioral", "I": "interpersonal", "O": "open_interactions"}
 PEOPLE = {"blue": "the figure in a blue shirt", "red": "the figure in a red shirt"}
 PREFIX = "The figures are named by colours.\n" + "\n".join(
     f"- {colour.title()}: {look}" for colour, look in PEOPLE.items()
@@ -78,9 +73,24 @@ class Scene:
             responses = [f"Blue {each}" for each in RESPONSES]
             yield "I1", "How does Blue respond to Red?", f"Blue {self.response}", responses
             yield "I2", "What makes Blue move at 4.0 seconds?", act, acts
-        story = f"{act.replace('the toy', f'the {self.toy}')}, and Blue "
-        ending = f"{self.response or 'stands still'}."
-        yield "O", "Describe the interaction in this clip.", story + ending, []
+        yield "O", "Describe the interaction in this clip.", self.story, []
+
+    @property
+    def story(self) -> str:
+        act = self.act.replace("the toy", f"the {self.toy}")
+        return f"Red {act}, and Blue {self.response or 'stands still'}."
+
+
+def deal_scenes(count: int, rng: random.Random) -> list[Scene]:
+    """Each factor runs through all of its levels before any repeats."""
+    factors = (list(PLACES), list(HEIGHTS), list(TOYS), list(GAZES), ACTS, [*RESPONSES, None])
+    decks = [[x for _ in range(count) for x in rng.sample(each, len(each))] for each in factors]
+    return [Scene(*(deck.pop() for deck in decks)) for _ in range(count)]  # type: ignore[arg-type]
+
+
+def film(scene: Scene, path: Path) -> None:
+    times = (frame / FPS for frame in range(-LEAD_FRAMES, SECONDS * FPS))
+    write_video(path, (drawing.picture(scene.place, partial(scene.draw, t)) for t in times), FPS)
 
 
 def make_scenes(folder: Path, clips: int = 5, seed: int = 0, training_clips: int = 0) -> Path:
@@ -99,14 +109,9 @@ def make_scenes(folder: Path, clips: int = 5, seed: int = 0, training_clips: int
 
 def _rows(folder: Path, numbers: range, rng: random.Random) -> list[dict[str, object]]:
     rows: list[dict[str, object]] = []
-    factors = (list(PLACES), list(HEIGHTS), list(TOYS), list(GAZES), ACTS, [*RESPONSES, None])
-    # Each factor runs through all of its levels before any repeats.
-    decks = [[x for _ in numbers for x in rng.sample(each, len(each))] for each in factors]
-    for number in numbers:
-        scene, video = Scene(*(deck.pop() for deck in decks)), f"synthetic{number:04}"  # type: ignore[arg-type]
-        times = (frame / FPS for frame in range(-LEAD_FRAMES, SECONDS * FPS))
-        pictures = (drawing.picture(scene.place, partial(scene.draw, time)) for time in times)
-        write_video(folder / "videos" / "synthetic" / f"{video}.mp4", pictures, FPS)
+    for number, scene in zip(numbers, deal_scenes(len(numbers), rng), strict=True):
+        video = f"synthetic{number:04}"
+        film(scene, folder / "videos" / "synthetic" / f"{video}.mp4")
         for code, text, truth, options in scene.questions():
             lettered = dict(zip("ABCD", rng.sample(options, len(options)), strict=False))
             stored = json.dumps([f"{letter}. {option}" for letter, option in lettered.items()])

@@ -26,10 +26,17 @@ class LoginPageError(UnavailableError):
     pass
 
 
-def download(client: httpx2.Client, url: str, part: Path, report: Report, retries: Retries) -> None:
+def download(
+    client: httpx2.Client,
+    url: str,
+    part: Path,
+    report: Report,
+    retries: Retries,
+    min_bytes: int = MIN_VIDEO_BYTES,
+) -> None:
     """Complete `part`, going on from whatever an earlier try left there."""
     try:
-        retries.call(lambda: _attempt(client, url, part, report))
+        retries.call(lambda: _attempt(client, url, part, report, min_bytes))
     except TransientError as error:
         raise UnavailableError(f"{error} Fetch again to resume.") from None
     except (httpx2.InvalidURL, httpx2.TooManyRedirects, httpx2.DecodingError) as error:
@@ -49,7 +56,7 @@ def _size(part: Path) -> int:
     return part.stat().st_size if part.exists() else 0
 
 
-def _attempt(client: httpx2.Client, url: str, part: Path, report: Report) -> None:
+def _attempt(client: httpx2.Client, url: str, part: Path, report: Report, min_bytes: int) -> None:
     had = _size(part)
     headers = {"Range": f"bytes={had}-", "Accept-Encoding": "identity"}
     if had and _version_file(part).exists():
@@ -73,12 +80,12 @@ def _attempt(client: httpx2.Client, url: str, part: Path, report: Report) -> Non
     size = _size(part)
     if broke and total is None:
         raise TransientError(f"connection failed: {broke}.", made_progress=size > had)
-    if size < (total or MIN_VIDEO_BYTES) or size < MIN_VIDEO_BYTES:
-        if size < MIN_VIDEO_BYTES:
+    if size < (total or min_bytes) or size < min_bytes:
+        if size < min_bytes:
             discard(part)
         raise TransientError(
             f"short body: got {size:,} bytes" + (f" of {total:,}." if (total or 0) > size else "."),
-            made_progress=size > max(had, MIN_VIDEO_BYTES),
+            made_progress=size > max(had, min_bytes),
         )
 
 

@@ -39,12 +39,13 @@ def judge(
     metrics: Collection[str] = METRICS,
     rubric: str | PathLike[str] | None = None,
     allow_upload: bool = False,
+    key: str | PathLike[str] | None = None,
 ) -> Judged:
     """Get the verdicts that this judge has not given yet. `rubric` defines the scores 0 to 3."""
     if unknown := set(metrics) - set(METRICS):
         raise InputError(f"There is no metric {min(unknown)!r}. Choose from {', '.join(METRICS)}.")
     stored = open_run(run)
-    cases = [_case(trial) for trial in run_trials(stored) if trial.description]
+    cases = [_case(trial) for trial in run_trials(stored, key=key) if trial.description]
     if not cases:
         raise InputError(f"{stored.folder} has no open answers to judge.")
     backend = resolve_model(model)

@@ -41,9 +41,12 @@ def _new_file(path: Path, kind: str = "mp4") -> Iterator[OutputContainer]:
 
 
 def write_video(
-    path: Path, pictures: Iterable[NDArray[np.uint8]], fps: int, sound: Samples | None = None
+    path: Path,
+    pictures: Iterable[NDArray[np.uint8]],
+    fps: int,
+    sound: Samples | Track | None = None,
 ) -> None:
-    """RGB pictures of even size, with mono sound at `SAMPLE_RATE`."""
+    """RGB pictures of even size. Bare samples are mono, at `SAMPLE_RATE`."""
 
     def frames() -> Iterator[av.VideoFrame]:
         for index, picture in enumerate(pictures):
@@ -54,7 +57,7 @@ def write_video(
             frame.colorspace = BT709
             yield frame
 
-    track = None if sound is None else Track(sound[None], SAMPLE_RATE)
+    track = Track(sound[None], SAMPLE_RATE) if isinstance(sound, np.ndarray) else sound
     _encode(path, frames(), Fraction(fps), track, {"crf": "18", "preset": "veryfast"})
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from thinslice.benchmarks import Benchmark, Rules, friendbench, load_benchmark, nest
+from thinslice.benchmarks.built import require_references
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged, bulleted
 from thinslice.core.records import Question, Wording
@@ -60,6 +61,8 @@ def read_ratings(
     strict: bool = True,
 ) -> Ratings:
     """Without a benchmark, FriendBench's labels come from the table's own columns."""
+    if benchmark:
+        require_references(benchmark)
     optional = ["modality", "confidence", "correct", "relationship"]
     table = read_table(
         path,

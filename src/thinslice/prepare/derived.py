@@ -33,8 +33,12 @@ def derive(
     outputs: Callable[[Clip], Sequence[Path]],
     make: Callable[..., Mapping[str, Any]],
     *settings: object,
+    fingerprint: Callable[..., str] | None = None,
 ) -> Made:
-    """Call `make(clip, *outputs, *settings)` in a worker for each clip that needs it."""
+    """Call `make(clip, *outputs, *settings)` in a worker for each clip that needs it.
+
+    `fingerprint(clip)` hashes its sources, where those are more than its video.
+    """
     originals = {path.resolve() for clip in clips for path in (clip.video, clip.sound) if path}
     if clash := next(
         (p for clip in clips for p in outputs(clip) if p.resolve() in originals), None
@@ -52,7 +56,7 @@ def derive(
         for clip in clips:
             paths = outputs(clip)
             try:
-                source = digest(workers.call(clip.video, media_hash, clip, ["video"]), settings)
+                source = digest(workers.call(clip.video, fingerprint or video_hash, clip), settings)
                 row = earlier.get(clip.id, {})
                 if (row.get("source"), row.get("files")) == (source, _contents(paths)):
                     made.kept += 1
@@ -65,6 +69,10 @@ def derive(
                 made.failures[clip.id] = str(error)
             advance(1)
     return made
+
+
+def video_hash(clip: Clip) -> str:
+    return media_hash(clip, ["video"])
 
 
 def _contents(paths: Sequence[Path]) -> list[str | None]:

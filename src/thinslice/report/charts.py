@@ -91,13 +91,13 @@ def nest_leaderboard(runs: Sequence[ScoredRun]) -> Chart:
     return _dots("NEST macro mean", subtitle, points, "Macro mean", runs[0].score.macro_chance)
 
 
-def dyad_leaderboard(entries: Sequence[Entry]) -> Chart:
+def dyad_leaderboard(entries: Sequence[Entry], chance: float | None = 0.5) -> Chart:
     points = [
         _point(f"{e.name} · {e.modality}", e.accuracy, e.interval, kind=KINDS[e.kind])
         for e in entries
     ]
     subtitle = "With 95% intervals. The dashed line is chance."
-    return _dots("FriendBench accuracy", subtitle, points, "Accuracy", 0.5)
+    return _dots("FriendBench accuracy", subtitle, points, "Accuracy", chance)
 
 
 def subtypes(runs: Sequence[ScoredRun], people: RatingsScore | None) -> Chart:

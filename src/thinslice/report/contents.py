@@ -98,9 +98,10 @@ def _results(
             log.warning(f"The shipped models are left out. {error}")
             board = build_leaderboard(rules, runs, None, ratings)
         crowds = board.people
-        yield charts.dyad_leaderboard(board.entries)
+        yield charts.dyad_leaderboard(board.entries, best.score.chance)
         yield people.leaderboard_section(board)
-        yield charts.sensitivity_and_bias(board.entries)
+        if any(entry.detection.d_prime is not None for entry in board.entries):
+            yield charts.sensitivity_and_bias(board.entries)
     else:
         crowds = summarise_ratings(ratings) if ratings else {}
         if best.score.questions:

@@ -1,18 +1,16 @@
 """A report's tables, charts and predictions as files of their own."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from thinslice.core.files import write_text
 from thinslice.report.charts import Chart
 from thinslice.report.contents import Chapter, Folded
 from thinslice.scoring.runs import ScoredRun
+from thinslice.tables.writing import as_csv
 from thinslice.views.layout import Section, Table
 
-PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?%?")
 LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
@@ -53,18 +51,6 @@ def _flattened(chapters: Sequence[Chapter]) -> Iterator[Section | Chart]:
     for chapter in chapters:
         for item in chapter.items:
             yield from item.sections if isinstance(item, Folded) else [item]
-
-
-def as_csv(rows: Iterable[Sequence[str]]) -> str:
-    """A cell that a spreadsheet would run as a formula gets an apostrophe, which marks text."""
-
-    def inert(cell: str) -> str:
-        is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
-        return f"'{cell}" if is_formula and not PLAIN_NUMBER.fullmatch(cell) else cell
-
-    text = io.StringIO()
-    csv.writer(text).writerows(map(inert, row) for row in rows)
-    return text.getvalue()
 
 
 def as_markdown(table: Table) -> str:

@@ -30,12 +30,13 @@ def write_report(
     with_media: bool = False,
     media_limit: int = 200,
     export: RunPath | None = None,
+    key: RunPath | None = None,
 ) -> Path:
     """Frames, clips and transcripts appear only `with_media`. `export` is a folder."""
     out = Path(out)
     if out.is_dir() or (out.exists() and out.suffix.casefold() not in (".html", ".htm")):
         raise InputError(f"--out {out} exists and is not a page. Give a file that ends in .html.")
-    opened = open_runs(runs)
+    opened = open_runs(runs, key=key)
     contents = chapters(
         opened, [read_audit(a) for a in audits], Path(ratings) if ratings else None, columns
     )

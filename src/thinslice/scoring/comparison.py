@@ -44,11 +44,11 @@ class Comparison:
         return asdict(self)
 
 
-def compare(*runs: RunPath) -> list[Comparison]:
+def compare(*runs: RunPath, key: RunPath | None = None) -> list[Comparison]:
     """Every pair of the runs, with Holm's correction across the pairs."""
     if len(runs) < 2:
         raise InputError("Give two or more runs to compare.")
-    comparisons = compare_pairs(itertools.combinations(open_runs(runs), 2))
+    comparisons = compare_pairs(itertools.combinations(open_runs(runs, key=key), 2))
     if not any(comparison.measures for comparison in comparisons):
         raise InputError("These runs have no answered question in common. Check their filters.")
     return comparisons

@@ -17,13 +17,17 @@ RunPath = str | PathLike[str]
 
 class ScoredRun:
     def __init__(
-        self, folder: RunPath, data: RunPath | None = None, name: str | None = None
+        self,
+        folder: RunPath,
+        data: RunPath | None = None,
+        name: str | None = None,
+        key: RunPath | None = None,
     ) -> None:
         self.stored = open_run(folder)
         self.name = name or self.stored.folder.resolve().name
         self.spec = self.stored.spec
         self.rules = rules_of(self.spec.benchmark)
-        self.trials = run_trials(self.stored, data)
+        self.trials = run_trials(self.stored, data, key)
         self.judges = read_judges(self.stored.folder)
 
     @functools.cached_property
@@ -38,7 +42,9 @@ class ScoredRun:
         )
 
 
-def open_runs(folders: Sequence[RunPath], rules: Rules | None = None) -> list[ScoredRun]:
+def open_runs(
+    folders: Sequence[RunPath], rules: Rules | None = None, key: RunPath | None = None
+) -> list[ScoredRun]:
     """Each is named by as much of its path as tells it apart. `rules` admits one benchmark."""
     paths = [Path(folder).resolve() for folder in folders]
     if not paths:
@@ -49,7 +55,7 @@ def open_runs(folders: Sequence[RunPath], rules: Rules | None = None) -> list[Sc
     runs = []
     for place, path in enumerate(paths):
         repeat = f" ({paths[: place + 1].count(path)})" * (path in paths[:place])
-        runs.append(ScoredRun(folders[place], name="/".join(path.parts[-depth:]) + repeat))
+        runs.append(ScoredRun(folders[place], name="/".join(path.parts[-depth:]) + repeat, key=key))
     if rules and (other := next((run for run in runs if run.rules is not rules), None)):
         raise InputError(f"{other.name} is a {other.rules.title} run. Leave it out.")
     return runs

@@ -109,7 +109,7 @@ def summarise(
         macro_chance=tally.macro_chance(),
         macro_by_group={k: GroupMean(accuracy=a, interval=i) for k, (a, i) in group_means.items()},
         **asdict(trial_detection(tally.trials, rules.signal)),
-        calibration=calibration(tally.trials, rules.signal),
+        calibration=calibration(tally.trials, signal_in(tally.trials, rules.signal)),
         detectable_difference=min(1.0, detectable_difference(headline, of_two_such=True))
         if headline
         else None,
@@ -132,8 +132,14 @@ def _seen_in_training(trials: Sequence[Trial], spec: RunSpec | None) -> list[str
     return seen and sorted({trial.source for trial in trials}.intersection(seen))
 
 
+def signal_in(trials: Sequence[Trial], signal: str | None) -> str | None:
+    """A set of relationship types has FriendBench's layout, and no signal."""
+    keys = [option.key for trial in trials[:1] for option in trial.question.wording.options]
+    return signal if len(keys) == 2 and signal in keys else None
+
+
 def trial_detection(trials: Sequence[Trial], signal: str | None) -> Detection:
-    if signal is None:
+    if signal_in(trials, signal) is None:
         return Detection()
     seen = Counter((t.question.reference == signal, t.choice == signal) for t in trials if t.choice)
     hits, false_alarms = seen[True, True], seen[False, True]

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from thinslice.benchmarks import load_benchmark
+from thinslice.benchmarks.built import Key, blind_error
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import file_digest
@@ -56,10 +57,14 @@ class Trial:
         return self.choice in texts and texts[self.choice] == texts[str(self.question.reference)]
 
 
-def run_trials(run: StoredRun, data: str | PathLike[str] | None = None) -> list[Trial]:
+def run_trials(
+    run: StoredRun, data: str | PathLike[str] | None = None, key: str | PathLike[str] | None = None
+) -> list[Trial]:
     """The run's trials, under the data folder's present answer key if that has been corrected."""
     if not run.questions:
         raise InputError(f"{run.folder} holds no questions yet. Give its run command again.")
+    if any(stored.question.reference is None for stored in run.questions.values()):
+        return _unlocked(run, key)
     current = _current_questions(run, data)
     trials, corrected, unmatched = [], 0, []
     for question_id, stored in run.questions.items():
@@ -78,6 +83,16 @@ def run_trials(run: StoredRun, data: str | PathLike[str] | None = None) -> list[
             f"run's own key counts for them: {abridged(unmatched)}."
         )
     return trials
+
+
+def _unlocked(run: StoredRun, key: str | PathLike[str] | None) -> list[Trial]:
+    questions = {name: stored.question for name, stored in run.questions.items()}
+    if key is None:
+        raise blind_error(run.folder)
+    return [
+        Trial(question, source, run.answer(name), run.questions[name].transcript)
+        for name, (question, source) in Key.read(key).unlock(questions).items()
+    ]
 
 
 def _current_questions(run: StoredRun, data: str | PathLike[str] | None) -> dict[str, Question]:

@@ -1,7 +1,5 @@
 """The only code that writes an adapter's folder."""
 
-import csv
-import io
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -14,6 +12,7 @@ from thinslice.models import adapters
 from thinslice.models.adapters import TrainingRecord
 from thinslice.report.charts import loss_curve
 from thinslice.store.spec import show_value
+from thinslice.tables.writing import write_csv
 from thinslice.training.settings import MAY_CHANGE
 
 HISTORY_COLUMNS = ("step", "epoch", "loss", "validation_loss", "learning_rate", "seconds")
@@ -55,8 +54,5 @@ def write_record(folder: Path, record: TrainingRecord) -> None:
 
 
 def write_history(folder: Path, history: Sequence[Mapping[str, Any]], best_step: int) -> None:
-    writer = csv.DictWriter(text := io.StringIO(), HISTORY_COLUMNS, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(history)
-    write_text(folder / "loss.csv", text.getvalue())
+    write_csv(folder / "loss.csv", HISTORY_COLUMNS, history)
     write_text(folder / "loss.svg", loss_curve(history, best_step).svg)

@@ -74,7 +74,8 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
         f" {declined} {rule}." if declined else ""
     )
     yield from _truncation(score)
-    if rules.signal:
+    has_signal = rules.signal in score.by.get("relationship", ())
+    if has_signal:
         yield (
             f"d′ {number(score.d_prime)} ({number_range(score.d_prime_interval)}), criterion "
             f"{number(score.criterion)} ({number_range(score.criterion_interval)}); positive leans "
@@ -82,7 +83,7 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
             "Accuracy by relationship is each class's recall."
         )
     if fit := score.calibration:
-        of = f'"{rules.signal}"' if rules.signal else "confidence against being right"
+        of = f'"{rules.signal}"' if has_signal else "confidence against being right"
         yield (
             f"From probabilities: AUC {number(fit.auc)} ({number_range(fit.auc_interval)}) "
             f"for {of}; Brier score {number(fit.brier, 3)}; "

@@ -1,0 +1,1 @@
+"""FriendBench-format sets: scan recordings, select a balanced sample, and render it."""

@@ -1,0 +1,108 @@
+"""Single files of Seamless Interaction, fetched when they are needed."""
+
+from pathlib import Path
+from typing import Self
+
+import httpx2
+
+from thinslice.core.console import download_progress
+from thinslice.core.errors import InputError
+from thinslice.core.files import replacing
+from thinslice.core.hosts import is_loopback
+from thinslice.core.retry import Retries, TransientError, is_transient
+from thinslice.fetching import transfer
+from thinslice.fetching.transfer import UnavailableError
+
+FILES = "https://dl.fbaipublicfiles.com/seamless_interaction"
+TABLES = "https://raw.githubusercontent.com/facebookresearch/seamless_interaction/82d9b42/assets"
+FOLDERS = {".wav": "audio", ".mp4": "video"}
+ABSENT = (403, 404)  # The server answers 403 for a file that it does not have.
+
+
+def is_known_absent(path: Path) -> bool:
+    return _marker(path).exists()
+
+
+def _marker(path: Path) -> Path:
+    return path.with_name(f"{path.name}.absent")
+
+
+class Downloader:
+    """A file that the server lacks gets a marker beside its place, and is not asked for again."""
+
+    def __init__(self, mirror: str | None, retries: Retries | None = None) -> None:
+        self._files, self._tables = ((mirror or base).rstrip("/") for base in (FILES, TABLES))
+        self._retries = retries or Retries()
+        self._client = httpx2.Client(
+            timeout=transfer.TIMEOUT_SECONDS,
+            follow_redirects=True,
+            trust_env=not is_loopback(self._files),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def table(self, name: str, folder: Path) -> None:
+        url = f"{self._tables}/{name}.csv"
+        try:
+            if not self._small_file(url, folder / f"{name}.csv"):
+                raise UnavailableError("the server does not have it.")
+        except UnavailableError as error:
+            raise InputError(f"{url} cannot be had: {error} Put it in {folder} yourself.") from None
+
+    def metadata(self, remote: str, file_id: str, kind: str, path: Path | None) -> None:
+        if path and self._is_wanted(remote, path):
+            url = f"{self._files}/{remote}/metadata/{kind}/{file_id}.jsonl"
+            if not self._small_file(url, path):
+                self._mark_absent(path)
+
+    def media(self, remote: str, file_id: str, path: Path) -> bool:
+        """Whether it had to be asked for."""
+        if not self._is_wanted(remote, path):
+            return False
+        url = f"{self._files}/{remote}/{FOLDERS[path.suffix]}/{file_id}{path.suffix}"
+        part = path.with_name(f".{path.name}.part")
+        try:
+            with download_progress(path.name) as report:
+                transfer.download(self._client, url, part, report, self._retries, min_bytes=1)
+            part.replace(path)
+            transfer.discard(part)
+        except UnavailableError as error:
+            if not str(error).startswith(("access denied", "removed")):
+                raise
+            self._mark_absent(path)
+        return True
+
+    @staticmethod
+    def _is_wanted(remote: str, path: Path) -> bool:
+        return bool(remote) and not path.exists() and not is_known_absent(path)
+
+    @staticmethod
+    def _mark_absent(path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _marker(path).touch()
+
+    def _small_file(self, url: str, path: Path) -> bool:
+        def attempt() -> httpx2.Response:
+            try:
+                response = self._client.get(url)
+            except httpx2.TransportError as error:
+                raise TransientError(f"connection failed: {type(error).__name__}.") from None
+            if is_transient(response.status_code):
+                raise TransientError(f"server error: {response.status_code}.")
+            return response
+
+        try:
+            response = self._retries.call(attempt)
+        except (TransientError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise UnavailableError(str(error)) from None
+        if response.status_code in ABSENT:
+            return False
+        if response.status_code != 200 or response.content.lstrip().startswith(b"<"):
+            raise UnavailableError(f"unexpected answer: status {response.status_code}, or a page.")
+        with replacing(path) as scratch:
+            scratch.write_bytes(response.content)
+        return True

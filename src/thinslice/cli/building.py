@@ -1,0 +1,248 @@
+"""Commands that make new sets."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+import thinslice
+from thinslice.cli import options
+from thinslice.cli.data import report_made
+from thinslice.cli.model_options import AllowUpload, Loader, with_model_options
+from thinslice.cli.option_groups import with_options
+from thinslice.cli.running import resumable
+from thinslice.core.errors import InputError, abridged
+
+if TYPE_CHECKING:
+    from thinslice.building import Design, RenderSettings, ScanSettings
+    from thinslice.building.dyads.scan import Scanned
+
+commands = Typer()
+build = Typer(no_args_is_help=True, help="Make a new set from recordings or annotations.")
+commands.add_typer(build, name="build")
+log = logging.getLogger("thinslice")
+
+GOES_ON = "The same command goes on."
+Source = Annotated[Path, Argument(help="A Seamless folder, or a table of your recordings.")]
+Folder = Annotated[Path, Option(metavar="DIR", help="The new data folder.")]
+File = Annotated[Path, Option(metavar="FILE", help="The table to write.")]
+Screen = Annotated[
+    str | None,
+    Option("--screen", "--model", metavar="SPEC", help="Checks that they keep to the prompt."),
+]
+Rotations = Annotated[Path | None, Option(metavar="FILE", help="file_id, and rotation clockwise.")]
+Download = Annotated[bool, Option("--download", help="Get from Seamless what is needed.")]
+Mirror = Annotated[str | None, Option(metavar="URL", help="Download from here instead.")]
+Listed = list[str] | None
+
+
+def _scanning(
+    prompts: Annotated[Listed, Option(metavar="LIST", help="prompt_hash numbers, or all.")] = None,
+    sites: Annotated[Listed, Option(metavar="LIST", help="Only these, such as V00,V02.")] = None,
+    tables: Annotated[Path | None, Option(metavar="DIR", help="Seamless's CSV files.")] = None,
+    genders: Annotated[
+        Path | None, Option(metavar="FILE", help="site, participant_id, gender.")
+    ] = None,
+    rotations: Rotations = None,
+    seconds: Annotated[float, Option(help="A clip's length, give or take a quarter.")] = 20,
+    min_turns: Annotated[int, Option(help="In a clip.")] = 4,
+    min_speech: Annotated[float, Option(help="Seconds, by each person.")] = 2,
+    max_silence: Annotated[float, Option(help="A share of the clip.")] = 0.4,
+    max_clipping: Annotated[float, Option(help="A share of the samples.")] = 0.001,
+    max_length_gap: Annotated[float, Option(help="Seconds between a pair's files.")] = 0.1,
+    transcriber: Annotated[str, Option(metavar="SPEC", help="A Whisper model.")] = "hf:default",
+    language: Annotated[str | None, Option(help="Such as en. [default: detect]")] = None,
+    allow_upload: AllowUpload = False,
+    download: Download = False,
+    mirror: Mirror = None,
+    enough: Annotated[
+        int | None, Option(metavar="N", help="Dyads to download a site and label.")
+    ] = None,
+) -> "ScanSettings":
+    chosen: dict[str, Any] = dict(locals())
+    chosen["prompts"] = options.listed(prompts) or thinslice.ScanSettings().prompts
+    chosen["sites"] = options.listed(sites)
+    return thinslice.ScanSettings(**chosen)
+
+
+def _design(
+    per_cell: Annotated[int, Option(metavar="N", help="Dyads in each cell.")] = 8,
+    seed: Annotated[int, Option(metavar="S", help="Another gives another selection.")] = 0,
+    label: Annotated[str, Option(metavar="COLUMN", help="What is to be told.")] = "relationship",
+    factors: Annotated[
+        str, Option(metavar="LIST", help="Columns to cross with the label, or none.")
+    ] = "vendor_id,gender_config",
+    keep: Annotated[Listed, Option(metavar="COLUMN=VALUES", help="Only these.")] = None,
+) -> "Design":
+    def column(name: str) -> str:
+        name = "_".join(name.casefold().split())
+        return "vendor_id" if name == "site" else name
+
+    if bad := [each for each in keep or () if "=" not in each]:
+        raise InputError(f"--keep is {bad[0]!r}; write it like vendor_id=V00,V02.")
+    pairs = (each.split("=", 1) for each in keep or ())
+    return thinslice.Design(
+        per_cell=per_cell,
+        seed=seed,
+        label=column(label),
+        factors=[column(name) for name in options.listed([factors]) if name != "none"],
+        keep={column(name): options.listed([values]) for name, values in pairs},
+    )
+
+
+def _rendering(
+    height: Annotated[int, Option(metavar="PIXELS", help="Of the video.")] = 720,
+    fps: Annotated[int, Option(help="Of the video.")] = 30,
+    rotations: Rotations = None,
+    licence: Annotated[
+        str | None, Option("--licence", "--license", help="For your own recordings.")
+    ] = None,
+    question: Annotated[str | None, Option(help="In place of the usual wording.")] = None,
+    download: Download = False,
+    mirror: Mirror = None,
+) -> "RenderSettings":
+    return thinslice.RenderSettings(**locals())
+
+
+@build.command()
+@with_model_options
+@with_options(_scanning, _design, _rendering)
+def dyads(
+    scanning: "ScanSettings",
+    design: "Design",
+    rendering: "RenderSettings",
+    load_model: Loader,
+    source: Source,
+    out: Folder,
+    screen: Screen = None,
+) -> None:
+    """Make a FriendBench-format set: scan, select and render. The same command resumes."""
+    from thinslice.cli import printing
+    from thinslice.views.building import funnel_section, selection_section
+
+    with resumable(GOES_ON):
+        model = load_model(screen) if screen else None
+        built = thinslice.build_dyads(source, out, design, scanning, rendering, screen=model)
+    printing.show(False, None, [funnel_section(built.scanned), selection_section(built.selection)])
+    report_made(built.made)
+    _finish_scan(built.scanned)
+
+
+@build.command()
+@with_model_options
+@with_options(_scanning)
+def scan(
+    scanning: "ScanSettings", load_model: Loader, source: Source, out: File, screen: Screen = None
+) -> None:
+    """Find candidate clips, and give a reason for every dyad that has none."""
+    from thinslice.cli import printing
+    from thinslice.views.building import funnel_section
+
+    with resumable(GOES_ON):
+        model = load_model(screen) if screen else None
+        scanned = thinslice.scan_dyads(source, out, scanning, screen=model)
+    printing.print_section(funnel_section(scanned))
+    _finish_scan(scanned)
+
+
+@build.command()
+@with_options(_design)
+def select(
+    design: "Design", candidates: Annotated[Path, Argument(help="From scan.")], out: File
+) -> None:
+    """Fill each cell with dyads, half early and half late, with nobody twice."""
+    from thinslice.cli import printing
+    from thinslice.views.building import selection_section
+
+    printing.print_section(selection_section(thinslice.select_dyads(candidates, out, design)))
+
+
+@build.command()
+@with_options(_rendering)
+def render(
+    rendering: "RenderSettings",
+    selection: Annotated[Path, Argument(help="From select.")],
+    out: Folder,
+) -> None:
+    """Write a selection's sound, video, transcripts, manifest and card."""
+    with resumable(GOES_ON):
+        report_made(thinslice.render_dyads(selection, out, rendering))
+
+
+@build.command()
+def questions(
+    annotations: Annotated[
+        list[Path], Argument(help="Tables, ELAN files, or folders of ELAN files.")
+    ],
+    out: Folder,
+    videos: Annotated[Path | None, Option(metavar="DIR", help="[default: beside them]")] = None,
+    dataset: Annotated[str, Option(metavar="NAME", help="Starts each video's id.")] = "lab",
+    reach: Annotated[float, Option(metavar="SECONDS", help="On each side of a keyframe.")] = 6,
+    seed: Annotated[int, Option(help="For distractors, letters and colours.")] = 0,
+    keep_all: Annotated[bool, Option("--keep-all", help="Do not balance the answers.")] = False,
+) -> None:
+    """Make a NEST-format set from timed annotations."""
+    from thinslice.cli import printing
+    from thinslice.views.building import questions_section
+
+    with resumable(GOES_ON):
+        built = thinslice.build_questions(
+            annotations,
+            out,
+            videos=videos,
+            dataset=dataset,
+            reach=reach,
+            seed=seed,
+            keep_all=keep_all,
+        )
+    printing.print_section(questions_section(built))
+    benchmark = thinslice.load_benchmark("nest", out)
+    has_choices = any(question.wording.options for question in benchmark.questions)
+    if has_choices and (alarms := thinslice.audit(benchmark).alarms):
+        log.warning(f"The set has {alarms} shortcuts. See: thinslice audit nest --data {out}")
+    report_made(built.made)
+
+
+@build.command()
+def example(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("example"),
+) -> None:
+    """Write generated videos and their annotations, to try `build questions` on."""
+    from thinslice.demo import make_annotations
+
+    print(table := make_annotations(out))
+    log.info(f"Next: thinslice build questions {table} --out {out / 'set'}")
+
+
+@build.command()
+def blind(
+    bench: options.Bench,
+    out: Annotated[Path, Option(metavar="DIR", help="The public part.")],
+    key: Annotated[Path, Option(metavar="FILE", help="The private key, to keep elsewhere.")],
+    data: options.Data = None,
+    split: options.Split = None,
+    drop_revealed: Annotated[
+        bool, Option("--drop-revealed", help="Leave out questions that another one answers.")
+    ] = False,
+) -> None:
+    """Split a set into a public part without labels, and a key for `score --key`."""
+    benchmark = thinslice.load_benchmark(bench, data, split=split)
+    with resumable(GOES_ON):
+        built = thinslice.build_blind(benchmark, out, key, drop_revealed=drop_revealed)
+    if built.revealed:
+        fate = "They are left out." if drop_revealed else "--drop-revealed leaves them out."
+        log.warning(
+            f"Someone who reads all of a clip's questions can answer {len(built.revealed):,} from "
+            f"the wording of others: {abridged(built.revealed)}. {fate}"
+        )
+    log.info(f"{built.questions:,} questions. Keep {built.key} private.")
+    report_made(built.made)
+
+
+def _finish_scan(scanned: "Scanned") -> None:
+    from thinslice.building.dyads.records import Reason
+
+    if failed := scanned.funnel.get(Reason.FAILED):
+        log.warning(f"{failed:,} dyads could not be checked. The same command tries them again.")
+    raise Exit(1 if failed or not scanned.clips else 0)
