@@ -319,3 +319,4 @@ def test_running_out_of_memory_shrinks_the_batch(load, synthetic, arrange):
     room = 0
     with pytest.raises(thinslice.ThinsliceError, match="Lower --frames"):
         replies(model, None, stimulus, arrange(prompts))
+    assert model.network.batch_limit == 2

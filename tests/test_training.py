@@ -357,3 +357,33 @@ def test_validation_holds_whole_videos_and_never_all(sources, share, seed):
     assert held == held_out_sources(sources[::-1], share, seed)
     is_enough = sum(source in held for source in sources) >= share * len(sources)
     assert is_enough or len(held) == len(set(sources)) - 1
+
+
+def test_an_adapter_of_a_tied_head_gives_pefts_own_logits(data, tiny, tmp_path):
+    import peft
+    import transformers
+
+    folder = shutil.copytree(tiny("llama").removeprefix("hf:"), tmp_path / "tied")
+    config = transformers.AutoConfig.from_pretrained(folder, tie_word_embeddings=True)
+    (module := transformers.AutoModelForCausalLM.from_config(config)).save_pretrained(folder)
+    lora = peft.LoraConfig(target_modules=["lm_head"], init_lora_weights=False)
+    (adapted := peft.get_peft_model(module, lora)).save_pretrained(tmp_path / "a")
+    model = thinslice.load_model(
+        f"hf:{folder}", dtype="float32", device="cpu", adapter=tmp_path / "a"
+    )
+    given = thinslice.Stimulus(), thinslice.Prompt("q", "Who?", max_tokens=1)
+    expected = adapted(**model.network.chat.inputs(*given)).logits[0, -1]
+    torch.testing.assert_close(
+        next(model.replies(given[0], given[1:])).logits, expected, atol=1e-3, rtol=0
+    )
+
+
+def test_a_training_that_took_no_step_can_be_begun_otherwise(data, tiny, tmp_path):
+    (template := tmp_path / "long.txt").write_text(
+        "{{ prefix }}{{ question }}{{ options }}" + "x" * 5000
+    )
+    with pytest.raises(thinslice.InputError, match="No training clip can be used"):
+        train(
+            data, tiny("qwen3_vl"), tmp_path / "a", thinslice.Settings(frames=2, template=template)
+        )
+    assert not train(data, tiny("qwen3_vl"), tmp_path / "a", max_steps=1).left_out

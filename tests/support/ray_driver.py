@@ -32,6 +32,8 @@ class Fragile:
         with (self.notes / "asked").open("a") as file:
             print(question, ray.get_runtime_context().get_node_id(), file=file)
         asked = (self.notes / "asked").read_text().count(question)
+        if question == self.always and asked == 2:
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
         if question == self.always or (question == self.once and asked == 1):
             os.kill(os.getpid(), signal.SIGKILL)
         time.sleep(0.1)

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 from thinslice.cluster.connection import connected
 from thinslice.cluster.shares import Resources, share_out
-from thinslice.core.errors import InputError, require_extra
+from thinslice.core.console import log
+from thinslice.core.errors import require_extra
 from thinslice.core.records import Model
-from thinslice.models import Backend
+from thinslice.models import Backend, load_model
 
 __all__ = ["Cluster"]
 
@@ -43,10 +44,8 @@ class Cluster:
         from thinslice.cluster.model import ClusterModel
 
         if isinstance(model, str) and not model.startswith(RUN_ON_WORKERS):
-            raise InputError(
-                f"--ray is for models that run on its workers, such as hf:REPO, and not {model}. "
-                "For a hosted model, raise --concurrency."
-            )
+            log.info(f"{model} does not run on workers, so it is asked from this machine.")
+            return load_model(model, **options)
         nodes = [node for node in ray.nodes() if node["Alive"]]
         resources = [node["Resources"] for node in nodes]
         share = share_out(resources, self._wanted, options.get("device", "auto"))

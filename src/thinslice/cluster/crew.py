@@ -29,7 +29,7 @@ class WorkersLostError(ThinsliceError):
 class _Member:
     actor: Any
     losses: int
-    """Of those that it replaces, since one of them last finished a call."""
+    """How many of those that it replaces died in a row, before they were ready."""
     state: Literal["queued", "loading", "ready"] = "queued"
     calls: int = 0
 
@@ -79,9 +79,7 @@ class Crew:
             weight = CALLS_EACH if attempt else 1
             member = self._take(weight)
             try:
-                result = _result(getattr(member.actor, method).remote(*arguments))
-                member.losses = 0
-                return result
+                return _result(getattr(member.actor, method).remote(*arguments))
             except RayError as error:
                 self._replace(member, error)
             finally:
@@ -133,6 +131,8 @@ class Crew:
 
     def _bring_up(self, member: _Member) -> None:
         try:
+            _result(member.actor.__ray_ready__.remote())
+            member.state = "loading"
             description = _result(member.actor.describe.remote(self._model, self._options))
             with self._changed:
                 self._description = self._description or description
@@ -141,14 +141,13 @@ class Crew:
                         f"A worker has {description}, and another {self._description}. Install the "
                         "same thinslice and model everywhere, and give --dtype."
                     )
-                member.state = "loading"
                 self._changed.notify_all()
                 self._changed.wait_for(lambda: self._is_working or member not in self._members)
                 if member not in self._members:
                     return
             _result(member.actor.prepare.remote(()))
             with self._changed:
-                member.state = "ready"
+                member.state, member.losses = "ready", 0
                 self._changed.notify_all()
         except RayError as error:
             self._replace(member, error)

@@ -11,11 +11,13 @@ from thinslice.cluster.crew import CALLS_EACH, Crew, WorkersLostError
 from thinslice.cluster.shares import Share
 from thinslice.core import VERSION
 from thinslice.core.console import log
-from thinslice.core.errors import InputError
+from thinslice.core.errors import InputError, StoppedError
 from thinslice.core.records import Answer, Clip, Model, Prompt, Stimulus
 from thinslice.media.clips import media_files
 from thinslice.runner.asking import Response, respond
 from thinslice.runner.dispatch import Order, ReadOrder, RemoteModel, reader_count
+
+FATAL_CLIPS_IN_A_ROW = 8
 
 
 class ClusterModel(RemoteModel):
@@ -42,6 +44,7 @@ class ClusterModel(RemoteModel):
         self.destination = f"Ray nodes {', '.join(others)}" if others else described.destination
         self.clips_in_flight = share.workers * CALLS_EACH
         self._reading = threading.Semaphore(reader_count(self.clips_in_flight))
+        self._fatal: set[str] = set()
         self._has_sent_media = self._has_started = False
 
     def identity(self) -> Mapping[str, Any]:
@@ -84,7 +87,11 @@ class ClusterModel(RemoteModel):
                     shown = read(order)
                 response = self._crew.call("respond", task, shown)
         except WorkersLostError as error:
+            self._fatal.add(task.clip.id)
+            if len(self._fatal) >= FATAL_CLIPS_IN_A_ROW:
+                raise StoppedError(f"Clip after clip is failing. {error}") from None
             return Response.failure(task, error)
+        self._fatal.clear()
         assert response is not None
         return response
 

@@ -1,5 +1,6 @@
 """What runs in each Ray actor."""
 
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -62,7 +63,11 @@ class Worker:
     def respond(self, task: Task, shown: Stimulus | MediaError) -> Response:
         with self._lock:
             response = respond(self._model, task, shown)
-            return replace(response, answers=list(response.answers))
+            answers = list(response.answers)
+        # Such an error sticks to the process, which would then fail clips faster than any other.
+        if any("CUDA error" in (answer.error or "") for answer in answers):
+            os._exit(1)
+        return replace(response, answers=answers)
 
     def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> list[Answer]:
         with self._lock:

@@ -15,6 +15,7 @@ RECORD_FILE = "training.json"
 CONFIG_FILE = "adapter_config.json"
 WEIGHTS_FILE = "adapter_model.safetensors"
 WORK_FOLDER = "in-progress"
+CHECKPOINT_FILE = "checkpoint.pt"
 
 
 @dataclass(frozen=True, slots=True)

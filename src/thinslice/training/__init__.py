@@ -81,6 +81,8 @@ def train(
         if session.is_main:
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(sole_writer(folder / ".lock", f"the adapter {folder}"))
+            if earlier is None:
+                shutil.rmtree(folder / WORK_FOLDER, ignore_errors=True)
             write_record(folder, record)
             (folder / WORK_FOLDER).mkdir(mode=0o700, exist_ok=True)
         session.wait_for_all()

@@ -16,6 +16,7 @@ from accelerate import Accelerator
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, StoppedError
 from thinslice.core.files import replacing
+from thinslice.models.adapters import CHECKPOINT_FILE
 from thinslice.models.hf.lora import language_prefix
 from thinslice.models.hf.network import Network
 from thinslice.training.encoded import caption_loss
@@ -58,6 +59,25 @@ def lora_config(module: Any, settings: TrainSettings) -> Any:
     )
 
 
+def adapt(module: Any, config: Any, settings: TrainSettings) -> Any:
+    """Put new LoRA layers into the model. They start as no change."""
+    by_default = module.device.type != "cpu" and module.supports_gradient_checkpointing
+    try:
+        if (
+            by_default
+            if settings.gradient_checkpointing is None
+            else settings.gradient_checkpointing
+        ):
+            module.activation_checkpointing_enable({"use_reentrant": False})
+        torch.manual_seed(settings.seed)
+        return peft.get_peft_model(module, config)
+    except ValueError as error:
+        raise InputError(
+            f"This model cannot be trained with these settings: {error} Try --dropout 0, "
+            "--target-modules q_proj,v_proj or --no-gradient-checkpointing."
+        ) from None
+
+
 def learning_rate_factor(step: int, steps: int) -> float:
     """A linear warm-up, then a cosine that would reach zero one step past the end."""
     warmup = math.ceil(WARMUP_SHARE * steps)
@@ -72,19 +92,15 @@ class Tuner:
     def __init__(
         self,
         network: Network,
-        config: Any,
+        adapted: Any,
         settings: TrainSettings,
         accelerator: Accelerator,
         folder: Path,
         progress: Progress,
     ) -> None:
         self._network, self._settings, self._accelerator = network, settings, accelerator
-        self._folder, self._checkpoint, self.progress = folder, folder / "checkpoint.pt", progress
-        module, wanted = network.module, settings.gradient_checkpointing
-        if wanted or (wanted is None and module.device.type != "cpu"):
-            module.activation_checkpointing_enable({"use_reentrant": False})
-        torch.manual_seed(settings.seed)
-        self._adapted = peft.get_peft_model(module, config)
+        self._folder, self._checkpoint, self.progress = folder, folder / CHECKPOINT_FILE, progress
+        module, self._adapted = network.module, adapted
         self._weights = [weight for weight in module.parameters() if weight.requires_grad]
         self._optimiser = torch.optim.AdamW(self._weights, weight_decay=0.0)
         if self._checkpoint.exists():

@@ -29,6 +29,10 @@ def earlier_record(folder: Path, record: TrainingRecord) -> TrainingRecord | Non
         return None
     then, now = _flat(earlier), _flat(record)
     if changed := [name for name in now if name not in MAY_CHANGE and then.get(name) != now[name]]:
+        if not (
+            earlier.result or (folder / adapters.WORK_FOLDER / adapters.CHECKPOINT_FILE).exists()
+        ):
+            return None  # It took no step, so nothing is lost.
         raise InputError(
             bulleted(
                 f"{folder} holds another training. Repeat its settings, or change --out.",

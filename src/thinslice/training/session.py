@@ -20,7 +20,7 @@ from thinslice.runner.asking import read_ahead
 from thinslice.runner.settings import Condition
 from thinslice.training.encoded import save_example, takes_encodings
 from thinslice.training.examples import Example
-from thinslice.training.loop import Progress, Tuner, lora_config
+from thinslice.training.loop import Progress, Tuner, adapt, lora_config
 from thinslice.training.output import write_history
 from thinslice.training.settings import TrainSettings
 
@@ -50,6 +50,7 @@ class Session:
             lora_config(network.module, self._settings),
             revision=None if checkpoint.is_folder else checkpoint.revision,
         )
+        self._adapted = adapt(network.module, self._config, self._settings)
         if "video" in inputs and not takes_encodings(network):
             log.warning("This architecture cannot take encodings back, so each epoch makes them.")
 
@@ -83,7 +84,7 @@ class Session:
         if not train or (held_out and not validation):
             heading = f"No {'validation' if train else 'training'} clip can be used:"
             raise InputError(bulleted(heading, list(failures.values())))
-        arguments = self.model.network, self._config, self._settings, self._accelerator, work
+        arguments = self.model.network, self._adapted, self._settings, self._accelerator, work
         tuner = Tuner(*arguments, Progress(train, validation))
         state = tuner.progress
         done = max(0, len(state.history) - 1)
@@ -123,6 +124,6 @@ def _within_memory() -> Iterator[None]:
         if not is_out_of_memory(error):
             raise
         raise StoppedError(
-            "Memory ran out. Add --gradient-checkpointing to go on, or start again in another "
-            "--out with fewer --frames."
+            "Memory ran out. Lower --frames or --max-size, in another --out if steps were taken. "
+            "On a CPU, --gradient-checkpointing may be enough to go on."
         ) from None

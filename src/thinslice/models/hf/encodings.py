@@ -19,6 +19,7 @@ from thinslice.models.hf.chat import Inputs
 from thinslice.models.hf.kernels import quick_kernels
 
 CACHE, LIMIT_VARIABLE, DEFAULT_GIGABYTES = "encodings", "THINSLICE_ENCODINGS_GB", "10"
+SLACK = 0.02
 # The parts of the encoder's output that the language model reads, where that is known.
 USED_FIELDS = {
     "smolvlm": ("pooler_output",),
@@ -44,7 +45,7 @@ class Encodings:
         self._identity = (
             f"{revision} {module.dtype} {module.device.type} {transformers.__version__}"
         )
-        self._size: int | None = None
+        self._unlisted = float("inf")
         try:
             self._limit = float(os.environ.get(LIMIT_VARIABLE, DEFAULT_GIGABYTES)) * 1e9
         except ValueError:
@@ -100,6 +101,8 @@ class Encodings:
         return ModelOutput(fields)
 
     def _count(self, added: int) -> None:
-        self._size = shrink(CACHE, self._limit) if self._size is None else self._size + added
-        if self._size > self._limit:  # Go well below, so that the folder is not listed every time.
-            self._size = shrink(CACHE, 0.9 * self._limit)
+        """The folder is listed only now and then. Other processes may be filling it too."""
+        self._unlisted += added
+        if self._unlisted > SLACK * self._limit:
+            shrink(CACHE, (1 - SLACK) * self._limit)
+            self._unlisted = 0

@@ -47,15 +47,16 @@ def with_adapter(module: Any, adapter: Adapter) -> tuple[Any, bool]:
             names = list(weights.keys())
         with warnings.catch_warnings():
             warnings.filterwarnings("error", ".*missing adapter keys")  # They would stay at zero.
-            adapted = peft.PeftModel.from_pretrained(module, str(adapter.folder))
+            adapted = peft.PeftModel.from_pretrained(
+                module, str(adapter.folder), torch_device="cpu"
+            )
     except Exception as error:
         reason = " ".join(str(error).split())[:300]
         raise InputError(
             f"{adapter.folder} does not fit this model: {reason} Give the model it was trained on."
         ) from error
     reaches_encoders = not prefix or not all(n.startswith(PEFT_PREFIX + prefix) for n in names)
-    # Merging into half-precision weights would round much of a small update away.
-    merged = (
-        adapted.merge_and_unload() if module.dtype == torch.float32 else adapted.get_base_model()
-    )
-    return merged, reaches_encoders
+    # Merging would round much of an update away in half precision, and change tied embeddings.
+    is_tied = any("lm_head" in name or "embed" in name for name in names)
+    can_merge = module.dtype == torch.float32 and not is_tied
+    return adapted.merge_and_unload() if can_merge else adapted.get_base_model(), reaches_encoders

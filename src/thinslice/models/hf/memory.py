@@ -72,7 +72,8 @@ def place(
         return {"device_map": "sequential"}
     with torch.device("meta"):
         count = model_class.from_config(config).num_parameters()
-    cards = range(torch.cuda.device_count())
-    return placement(
-        count * dtype.itemsize, {n: free_bytes(torch.device("cuda", n)) for n in cards}
-    )
+    free = dict.fromkeys(range(torch.cuda.device_count()), 0)
+    for card in free:
+        with contextlib.suppress(RuntimeError):  # It is full, or held by another process alone.
+            free[card] = free_bytes(torch.device("cuda", card))
+    return placement(count * dtype.itemsize, free)

@@ -150,26 +150,24 @@ class LocalModel(Backend):
     def _within_memory(
         self, ask: Callable[[Sequence[Prompt]], Iterator[Reply]], prompts: Sequence[Prompt]
     ) -> Iterator[Reply]:
-        waiting = list(prompts)
-        while waiting:
+        network, waiting, usual = self.network, list(prompts), self.network.batch_limit
+        while tried := min(len(waiting), network.batch_limit):
             try:
                 for reply in ask(tuple(waiting)):
                     waiting.remove(reply.prompt)
                     yield reply
+                return
             except (MemoryError, RuntimeError) as error:
                 if not is_out_of_memory(error):
                     raise
-            if waiting:  # Outside the handler, whose traceback holds the batch's tensors.
-                self._shrink_batch(len(waiting))
-
-    def _shrink_batch(self, tried: int) -> None:
-        release_memory(self.device)
-        if (limit := min(tried, self.network.batch_limit) // 2) == 0:
-            raise ThinsliceError(
-                "Even one question does not fit in memory. Lower --frames or --max-size."
-            )
-        self.network.batch_limit = limit
-        log.warning(f"Memory ran out, so questions now go {limit} at a time.")
+            release_memory(self.device)  # Outside the handler, whose traceback holds the tensors.
+            if tried == 1:
+                network.batch_limit = usual  # The clip is too large, and not the batch.
+                raise ThinsliceError(
+                    "Even one question does not fit in memory. Lower --frames or --max-size."
+                )
+            network.batch_limit = tried // 2
+            log.warning(f"Memory ran out, so questions now go {tried // 2} at a time.")
 
     def _answer(self, reply: Reply) -> Answer:
         return self._letter(reply) if reply.prompt.reply == "letter" else self._text(reply)
