@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/thinslice demo --out demo-output
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import os
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,9 @@ from support.server import serve
 
 from thinslice import cli
 from thinslice.demo import make_dyads, make_scenes
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # Before torch loads, or the workers fight over the cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -119,3 +123,12 @@ def hosted(monkeypatch, loopback_only):
             return provider
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    need(path := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

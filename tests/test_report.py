@@ -3,22 +3,14 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support.data import Scripted, edit_question
-from support.needs import need
 from support.sets import dyad_folder, run_with_errors
 
 import thinslice
 from thinslice import Settings, load_benchmark
 
 MARKUP = "</script><img src=x onerror=alert(1)><script>alert(2)</script><!--"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(path := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -50,6 +50,10 @@ if TYPE_CHECKING:
     from thinslice.scoring import score as score
     from thinslice.scoring import score_predictions as score_predictions
     from thinslice.scoring.comparison import compare as compare
+    from thinslice.study import StudySettings as StudySettings
+    from thinslice.study import export_study as export_study
+    from thinslice.study import serve_study as serve_study
+    from thinslice.study import withdraw_rater as withdraw_rater
     from thinslice.sweeps import sweep as sweep
     from thinslice.training import TrainSettings as TrainSettings
     from thinslice.training import train as train
@@ -84,6 +88,7 @@ _EXPORTS = {
     "runner.estimate": ("Prices", "estimate"),
     "scoring": ("Score", "score", "score_predictions"),
     "scoring.comparison": ("compare",),
+    "study": ("StudySettings", "export_study", "serve_study", "withdraw_rater"),
     "sweeps": ("sweep",),
     "training": ("TrainSettings", "train"),
     "transcripts": ("transcribe",),

@@ -7,8 +7,9 @@ from typing import Any
 
 from thinslice.benchmarks import Benchmark
 from thinslice.core.errors import InputError, MediaError
-from thinslice.core.records import Clip
+from thinslice.core.records import SAMPLE_RATE, Clip
 from thinslice.media import loudness
+from thinslice.media.clips import read_sound
 from thinslice.media.encoding import write_mp3, write_span
 from thinslice.media.sampling import clip_range
 from thinslice.media.sound import TRACK_RATE, Track, read_track
@@ -38,6 +39,23 @@ def websafe(
     return derive(list(benchmark.clips.values()), folder, outputs, convert, int(stated[1]))
 
 
+def _fitted(size: tuple[int, int]) -> tuple[int, int]:
+    scale = min(1.0, HEIGHT / size[1])
+    return round(size[0] * scale), round(size[1] * scale)
+
+
+def convert_span(clip: Clip, mp4: Path, with_sound: bool) -> dict[str, Any]:
+    """A NEST segment, which is silent unless asked for otherwise."""
+    timeline, sound = read_timeline(clip.video), None
+    frames = clip_range(timeline, clip.span)
+    if with_sound:
+        if (mono := read_sound(clip, ["audio"], "card")) is None:
+            raise MediaError(f"{clip.video} has no sound track. Leave nest_sound off.")
+        sound = loudness.normalised(Track(mono[None], SAMPLE_RATE), TARGET_LUFS, per_channel=False)
+    write_span(mp4, timeline, frames, _fitted(timeline.size), sound, crf=CRF)
+    return {"frames": len(frames)}
+
+
 def convert(clip: Clip, mp3: Path, mp4: Path, kilobits: int) -> dict[str, Any]:
     timeline = read_timeline(clip.video)
     frames = clip_range(timeline, clip.span)
@@ -46,10 +64,8 @@ def convert(clip: Clip, mp3: Path, mp4: Path, kilobits: int) -> dict[str, Any]:
         raise MediaError(f"{clip.video} has no sound track. Use the video as it was released.")
     per_speaker = loudness.has_a_channel_per_speaker(original)
     sound = loudness.normalised(original, TARGET_LUFS, per_channel=per_speaker)
-    scale = min(1.0, HEIGHT / timeline.size[1])
-    size = round(timeline.size[0] * scale), round(timeline.size[1] * scale)
     write_mp3(mp3, sound, 1000 * kilobits)
-    write_span(mp4, timeline, frames, size, sound, crf=CRF)
+    write_span(mp4, timeline, frames, _fitted(timeline.size), sound, crf=CRF)
 
     written = read_timeline(mp4)
     if len(written) != len(frames):

@@ -13,9 +13,8 @@ from thinslice.core.files import digest, short_name
 from thinslice.models import ModelOptions
 from thinslice.runner import Settings
 from thinslice.runner.settings import parse_inputs
-from thinslice.tables.settings import checked, read_settings, strictly
+from thinslice.tables.settings import OneOrMore, checked, read_settings, strictly
 
-OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 AsTable = BeforeValidator(lambda value: {"spec": value} if isinstance(value, str) else value)
 MAX_RUNS_EACH = 64
 

@@ -15,6 +15,9 @@ strictly = pydantic.with_config(pydantic.ConfigDict(extra="forbid", allow_inf_na
 """Marks a dataclass as taking no key but its own, so that a misspelt one is not ignored."""
 
 
+OneOrMore = pydantic.BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+
 def read_settings(path: Path, shape: type[Shape]) -> Shape:
     return checked(read_toml(path), shape, str(path))
 

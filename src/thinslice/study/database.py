@@ -1,0 +1,115 @@
+"""A study's SQLite file. docs/formats.md describes its tables."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from thinslice.core.errors import InputError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = 0x74686E73  # "thns"
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE items (id TEXT PRIMARY KEY, content TEXT NOT NULL);
+CREATE TABLE consents (id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);
+CREATE TABLE raters (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    token_hash TEXT NOT NULL UNIQUE,
+    receipt TEXT NOT NULL UNIQUE,
+    platform_id TEXT UNIQUE,
+    platform_study TEXT,
+    platform_session TEXT,
+    consent INTEGER NOT NULL REFERENCES consents,
+    modality TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'active' CHECK (state IN ('active', 'finished', 'no_sound')),
+    failed_checks INTEGER NOT NULL DEFAULT 0,
+    step INTEGER NOT NULL DEFAULT 0,
+    started REAL NOT NULL,
+    last_answer REAL NOT NULL
+);
+CREATE TABLE steps (
+    rater INTEGER NOT NULL REFERENCES raters ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    item TEXT REFERENCES items,
+    token TEXT NOT NULL,
+    plan TEXT NOT NULL,
+    answer TEXT,
+    PRIMARY KEY (rater, number)
+) WITHOUT ROWID;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class Database:
+    """For one thread at a time. Other processes may read and withdraw meanwhile."""
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        if create and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600)
+        if not path.is_file():
+            raise InputError(f"{path} is not a file. Give the --db that the study was served with.")
+        self.path = path
+        self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        self._connection.row_factory = sqlite3.Row
+        try:
+            self._check(create)
+        except (InputError, sqlite3.DatabaseError) as error:
+            self._connection.close()
+            if isinstance(error, InputError):
+                raise
+            raise InputError(f"{path} cannot be opened as a study ({error}). Check --db.") from None
+
+    def _check(self, create: bool) -> None:
+        if create and not self.one("SELECT 1 FROM sqlite_master"):
+            self._connection.executescript(SCHEMA)
+        if self.all("PRAGMA application_id")[0][0] != APPLICATION_ID:
+            raise InputError(f"{self.path} is not a thinslice study. Check --db.")
+        if self.all("PRAGMA user_version")[0][0] > FORMAT_VERSION:
+            raise InputError(f"{self.path} is from a later thinslice. Upgrade thinslice.")
+        # An answer is on the disk before it is acknowledged, and a deleted one is overwritten.
+        for setting in (
+            "journal_mode=WAL",
+            "synchronous=FULL",
+            "foreign_keys=ON",
+            "secure_delete=ON",
+        ):
+            self.all(f"PRAGMA {setting}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def all(self, query: str, *values: object) -> list[sqlite3.Row]:
+        return self._connection.execute(query, values).fetchall()
+
+    def one(self, query: str, *values: object) -> sqlite3.Row | None:
+        return next(iter(self.all(query, *values)), None)
+
+    @contextlib.contextmanager
+    def transaction(self, *, writes: bool = True) -> Iterator[None]:
+        self.all("BEGIN IMMEDIATE" if writes else "BEGIN")
+        with self._connection:
+            yield
+
+    def fact(self, name: str, default: Any = None) -> Any:
+        row = self.one("SELECT value FROM facts WHERE name = ?", name)
+        return json.loads(row[0]) if row else default
+
+    def set_fact(self, name: str, value: object) -> None:
+        self.all("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def delete_rater(self, rater: int) -> None:
+        with self.transaction():
+            if self.all("DELETE FROM raters WHERE id = ? RETURNING id", rater):
+                self.set_fact("withdrawn", self.fact("withdrawn", 0) + 1)
+        self.all("PRAGMA wal_checkpoint(TRUNCATE)")  # The log would still hold their rows.
