@@ -40,6 +40,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--clips", type=int, default=4)
     parser.add_argument("--open", action="store_true", help="only the open question of each clip")
     parser.add_argument("--int8", action="store_true")
+    parser.add_argument("--bound-only", action="store_true", help="skip the slow plain loop")
     return parser.parse_args()
 
 
@@ -97,6 +98,13 @@ def measure(args, scratch: Path) -> None:
     rates = product_rates(model.device, model.network.module.dtype)
     cold, run = timed_run(benchmark, model, settings, scratch / "cache")
     rates += product_rates(model.device, model.network.module.dtype)
+    for name, rate in (("best", max(rates)), ("median", statistics.median(rates))):
+        print(
+            f"{operations.total / 1e12:.2f} TFLOP at the {name} rate, {rate / 1e9:.0f} GFLOP/s: "
+            f"nothing cached takes {cold * rate / operations.total:.2f}x that"
+        )
+    if args.bound_only:
+        return
     (wording := scratch / "wording").write_text(
         condition.protocol.template.replace("Question:", "Now say:")
     )
@@ -117,11 +125,6 @@ def measure(args, scratch: Path) -> None:
     print(f"nothing cached  {cold / count:6.2f} s, {plain / cold:.1f}x")
     print(f"new wording     {warm / count:6.2f} s, {plain / warm:.1f}x")
     print(f"{same} of {count} replies are the plain loop's")
-    for name, rate in (("best", max(rates)), ("median", statistics.median(rates))):
-        print(
-            f"{operations.total / 1e12:.2f} TFLOP at the {name} rate, {rate / 1e9:.0f} GFLOP/s: "
-            f"nothing cached takes {cold * rate / operations.total:.2f}x that"
-        )
     if args.int8:
         model = thinslice.load_model(args.model, device=args.device, dtype="int8")
         model.prepare()

@@ -131,3 +131,13 @@ def test_answers_that_other_questions_spell_out_are_reported_or_dropped(command,
     }
     assert ("C2_0001" in kept, "C2_0002" in kept) == (False, True)
     assert len(read_lines(tmp_path / "public" / "questions.jsonl")) == len(kept)
+
+
+def test_after_a_rebuild_no_id_means_another_clip(command, dyads, tmp_path):
+    blind(command, "friendbench", dyads, tmp_path)
+    before = json.loads((tmp_path / "key.json").read_text())["entries"]
+    (dyads / "synthetic/data/text/sample_000.txt").write_text("Speaker 1: Another dyad.")
+    blind(command, "friendbench", dyads, tmp_path)
+    now = {q.id for q in thinslice.load_benchmark("friendbench", tmp_path / "public").questions}
+    assert [before[name]["original_id"] for name in before.keys() - now] == ["sample_000"]
+    assert before.items() < json.loads((tmp_path / "key.json").read_text())["entries"].items()

@@ -19,7 +19,7 @@ from support.sets import write_csv
 
 import thinslice
 from thinslice.benchmarks.friendbench import COLUMNS
-from thinslice.building.dyads import quality, turns
+from thinslice.building.dyads import lab, quality, turns
 from thinslice.media.pitch import median_pitch
 from thinslice.media.sound import read_channels
 from thinslice.media.worker import MediaWorkers
@@ -428,3 +428,37 @@ def test_windows_never_cut_into_speech(steps):
             )
             assert {turn.speaker for turn in window.turns} == {0, 1}
             assert (position == "early") == (sum(edges) < max(b for own in spans for _, b in own))
+
+
+def test_a_labs_repeated_pairs_and_personal_columns(tmp_path):
+    sessions = [("ab", "familiar"), ("ab", "stranger"), ("cd", "stranger"), ("cd", "stranger")]
+    listed = [
+        {"dyad_id": n, "participant_id": who, "relationship": label, "video": "v.mp4"}
+        | {"room": "big", "role": ("child", "adult")[who in "bd"]}
+        for n, (pair, label) in enumerate(sessions)
+        for who in pair
+    ]
+    (dyad,), rejections = lab.read_recordings(write_csv(tmp_path / "r.csv", listed))
+    assert [each.dyad for each in rejections] == ["0", "1", "3"]
+    assert dyad.extra == {"room": "big", "role_a": "child", "role_b": "adult"}
+
+
+def test_edited_times_and_rated_sets_are_not_rendered_over(command, empty, tmp_path):
+    empty.add("V00", "familiar")
+    settings = thinslice.ScanSettings(tables=empty.tables)
+    early, late = rows(thinslice.scan_dyads(empty.root, tmp_path / "c.csv", settings).table)
+
+    def render(row):
+        return command(
+            "build",
+            "render",
+            write_csv(tmp_path / "s.csv", [row]),
+            "--out",
+            tmp_path / "set",
+            *SMALL,
+        )
+
+    assert "and the transcript too" in render(early | {"clip_end": 5}).stderr
+    assert render(early).returncode == 0
+    (tmp_path / "set" / "ratings").mkdir()
+    assert (render(early).returncode, render(late).returncode) == (0, 2)

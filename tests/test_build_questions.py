@@ -277,3 +277,24 @@ def test_bad_annotations_are_named(command, example, tmp_path, change, message):
 )
 def test_age_words_are_taken_out(given, expected):
     assert without_age(given) == expected
+
+
+def test_only_names_become_colours(tmp_path, uncut):
+    long_video(tmp_path / "a.mp4", 3)
+    story = "The child asks Will whether they will play, and gives a child's cup to kim."
+    own = [
+        ("person", "child", "a child in stripes"),
+        ("person", "Will", "tall"),
+        ("person", "kim", "short"),
+    ]
+    rows = [
+        {"video": "a", "type": kind, "person": person, "start": "", "end": "", "text": text}
+        for kind, person, text in [*own, ("description", "", story)]
+    ]
+    built = thinslice.build_questions(write_csv(tmp_path / "a.csv", rows), tmp_path / "set")
+    (row,) = read_lines(built.folder / "questions.jsonl")
+    name = {look: colour.title() for colour, look in json.loads(row["descriptions"]).items()}
+    assert row["ground_truth"] == (
+        f"{name['a child in stripes']} asks {name['tall']} whether they will play, and gives a "
+        f"child's cup to {name['short']}."
+    )

@@ -33,7 +33,8 @@ class Study:
 
     def visitor(self, query=""):
         client = TestClient(self.app, base_url="http://127.0.0.1")
-        client.get(f"/{query}")
+        client.params = query.removeprefix("?")
+        client.get("/")
         return client
 
     def join(self, query=""):
@@ -191,9 +192,7 @@ def test_prolific_ids_stay_out_of_the_export_and_can_be_withdrawn(start, command
     endings = [study.go(study.join(query))[-1] for query in queries]
     assert endings[0]["redirect"] == "https://app.prolific.com/submissions/complete?cc=C0DE"
     for query, status in ((queries[0], 409), ("", 400), ("?PROLIFIC_PID==cmd()", 400)):
-        assert (
-            study.visitor().post(f"/api/consent{query}", json={"agree": True}).status_code == status
-        )
+        assert study.visitor(query).post("/api/consent", json={"agree": True}).status_code == status
     done, _ = study.export(payments=tmp_path / "pay.csv")
     assert not [
         x for x in ("zzz", "testclient", endings[0]["receipt"]) if x in done.table.read_text()
@@ -218,10 +217,10 @@ def test_prolific_ids_stay_out_of_the_export_and_can_be_withdrawn(start, command
 def test_a_shared_computer_starts_afresh_for_another_participant(start):
     study = start(block_size=2)
     client = study.join("?participant=1")
-    client.get("/?participant=1")
-    assert client.get("/api/screen").json()["kind"] == "instructions"
-    client.get("/?participant=2")
-    assert client.get("/api/screen").json()["kind"] == "consent"
+    for participant, kind in ((2, "consent"), (1, "instructions")):
+        client.params = {"participant": participant}
+        client.get("/")
+        assert client.get("/api/screen").json()["kind"] == kind
 
 
 def test_size_rate_host_invitation_and_secret_are_checked(start):
@@ -257,6 +256,11 @@ def test_a_begun_study_refuses_another_set_or_scale(start, tmp_path):
     smaller = thinslice.load_benchmark("friendbench", tmp_path / "friendbench").select(4)
     with pytest.raises(thinslice.InputError, match="now gone or reworded"):
         start(smaller)
+    text = tmp_path / "friendbench/synthetic/data/text/sample_001.txt"
+    text.write_text((before := text.read_text()) + "Speaker 2: Another clip.")
+    with pytest.raises(thinslice.InputError, match="other clips for sample_001"):
+        start()
+    text.write_text(before)
     assert start(title="Another title").export(keep_excluded=True)[0].raters == {
         "did not finish": 1
     }
@@ -313,3 +317,12 @@ def test_a_taken_port_and_foreign_files_are_refused_untouched(command, dyads, tm
         before = path.read_bytes()
         assert command("study", "export", "--db", path, "--out", tmp_path / "o.csv").returncode == 2
         assert path.read_bytes() == before
+
+
+def test_the_sets_own_browser_media_are_served_untouched(start, dyads):
+    made = thinslice.websafe(thinslice.load_benchmark("friendbench", dyads), bitrate="64k")
+    before = {path.read_bytes() for path in made.folder.glob("audio/*")}
+    study = start(modalities=["audio"])
+    screen = study.go(client := study.join(), until="trial")[-1]
+    assert client.get(screen["media"]).content in before
+    assert {path.read_bytes() for path in made.folder.glob("audio/*")} == before

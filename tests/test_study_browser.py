@@ -54,8 +54,9 @@ class Rater:
         self.page.keyboard.press("Enter") if self.use_keys else button.click()
 
     def clip(self):
-        url = self.page.request.get(f"{self.server.url}api/screen").json()["media"]
-        return url and self.page.request.get(self.server.url + url).body()
+        query = self.page.evaluate("location.search")
+        url = self.page.request.get(f"{self.server.url}api/screen{query}").json()["media"]
+        return url and self.page.request.get(self.server.url + url + query).body()
 
     def begin(self, query=""):
         self.page.goto(self.server.url + query)

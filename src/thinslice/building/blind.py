@@ -7,7 +7,7 @@ import re
 import secrets
 import string
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,9 @@ from thinslice.benchmarks.built import Entry, Key, SetRecord
 from thinslice.benchmarks.nest import SUBTYPES
 from thinslice.building.folders import work_folder
 from thinslice.core.errors import InputError
-from thinslice.core.files import replacing, write_text
+from thinslice.core.files import digest, replacing, write_text
 from thinslice.core.records import Clip, Question
-from thinslice.media.clips import media_hash, read_sound
+from thinslice.media.clips import content_of, media_hash, read_sound
 from thinslice.media.encoding import wav_bytes, write_span
 from thinslice.media.sampling import clip_range
 from thinslice.media.sound import read_track
@@ -64,10 +64,6 @@ def build_blind(
     revealed = sorted(_revealed(questions))
     questions = [q for q in questions if not (drop_revealed and q.id in revealed)]
     earlier = Key.read(path) if path.exists() else Key(secrets.token_hex(32), {})
-    if earlier.entries and not {e.original_id for e in earlier.entries.values()} & {
-        q.id for q in questions
-    }:
-        raise InputError(f"{path} is the key of another set. Choose another --key.")
     if earlier.entries and not SetRecord.read(out).is_blind:
         raise InputError(f"{path} is the key of a set that is not in {out}. Choose another --key.")
     if not earlier.entries and SetRecord.read(out).is_blind:
@@ -76,22 +72,26 @@ def build_blind(
         )
     replace(SetRecord.read(benchmark.folder), made_by="blind").claim(out)
 
-    def alias(name: str) -> str:
-        return hmac.new(earlier.secret.encode(), name.encode(), "sha256").hexdigest()[:12]
+    def alias(*parts: object) -> str:
+        return hmac.new(earlier.secret.encode(), digest(*parts).encode(), "sha256").hexdigest()[:12]
 
+    # By content too, so that after a rebuild no earlier id stands for another clip or question.
     layout = _Dyads(out) if benchmark.rules.id_column == "sample_id" else _Segments(out)
-    names = {q.clip_id: f"{layout.stem}_{alias(f'clip {q.clip_id}')}" for q in questions}
-    public = {
-        q.id: layout.disguised(q, names[q.clip_id], alias(q.id), alias(f"order {q.id}"))
-        for q in questions
+    names = {
+        name: f"{layout.stem}_{alias(name, content_of(benchmark.clips[name]))}"
+        for name in {question.clip_id for question in questions}
     }
+    public = {}
+    for question in questions:
+        own = names[question.clip_id], asdict(question.wording)
+        public[question.id] = layout.disguised(question, own[0], alias(*own), alias(*own, "order"))
     entries = {
         public[q.id].id: Entry(
             q.id, str(public[q.id].reference), benchmark.clips[q.clip_id].source, q.tags
         )
         for q in questions
     }
-    Key(earlier.secret, entries).write(path)
+    Key(earlier.secret, {**earlier.entries, **entries}).write(path)
     # In the new order, so that the files' times follow no label.
     clips = sorted(
         (replace(benchmark.clips[old], id=new) for old, new in names.items()), key=lambda c: c.id
@@ -111,6 +111,8 @@ def _revealed(questions: Sequence[Question]) -> Iterator[str]:
     def words(text: str) -> str:
         return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])
 
+    # Asking how someone responds says that they do, and not asking says that they do not.
+    has_sequels = any(q.tags.get("subtype") in ("consequence", "cause") for q in questions)
     by_clip: dict[str, list[Question]] = {}
     for question in questions:
         by_clip.setdefault(question.clip_id, []).append(question)
@@ -122,9 +124,7 @@ def _revealed(questions: Sequence[Question]) -> Iterator[str]:
             quoted = [
                 o.key for o in question.wording.options if words(o.text.partition("(")[0]) in rest
             ]
-            is_implied = question.tags.get("subtype") == "reaction" and any(
-                q.tags.get("subtype") in ("consequence", "cause") for q in own
-            )
+            is_implied = has_sequels and question.tags.get("subtype") == "reaction"
             if quoted == [question.reference] or is_implied:
                 yield question.id
 

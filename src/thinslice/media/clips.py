@@ -42,6 +42,13 @@ def media_hash(clip: Clip, inputs: Collection[str]) -> str:
     return digest(contents, span) if contents else ""
 
 
+def content_of(clip: Clip) -> dict[str, str]:
+    """A hash of each of its files that is there: what the clip is, whatever it is called."""
+    span = clip.span and (clip.span.start, clip.span.end)
+    files = {"video": clip.video, "sound": clip.sound, "transcript": clip.transcript}
+    return {kind: digest(file_digest(p), span) for kind, p in files.items() if p and p.is_file()}
+
+
 def read_stimulus(
     clip: Clip, inputs: Collection[str], sampling: Sampling, with_frames: bool = True
 ) -> Stimulus:

@@ -24,6 +24,7 @@ STATIC = Path(str(resources.files("thinslice.study") / "static"))
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 PLATFORM_FIELDS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 COOKIE_SECONDS = 90 * 86_400
+TOKEN_LENGTH = 43
 BURST_SECONDS = 5
 # Browsers that have not joined are told apart by address, which a whole classroom may share.
 SHARING_AN_ADDRESS = 5
@@ -41,15 +42,18 @@ HEADERS = {
 
 def create_app(raters: Raters) -> FastAPI:
     settings, database = raters.settings, raters.database
-    # Cookies ignore ports, so two studies on one machine need two names.
-    cookie, invitation = f"rater-{digest(database.fact('cookie'))[:8]}", database.fact("invitation")
+    study, invitation = database.fact("cookie"), database.fact("invitation")
     rate, joins = settings.requests_a_second, settings.new_raters_a_minute
     joined, joining = RateLimit(rate, BURST_SECONDS * rate), RateLimit(joins / 60, joins)
     others = RateLimit(SHARING_AN_ADDRESS * rate, SHARING_AN_ADDRESS * BURST_SECONDS * rate)
     assets = {path.relative_to(STATIC).as_posix(): path for path in STATIC.rglob("*.*")}
 
+    def cookie_of(request: Request) -> str:
+        """Cookies ignore ports and tabs, so each study and each id in a link has its own."""
+        return f"rater-{digest(study, _platform(request)[0])[:12]}"
+
     def token_of(request: Request) -> str:
-        return request.cookies.get(cookie, "")
+        return request.cookies.get(cookie_of(request), "")
 
     def address_of(request: Request) -> str:
         return request.client.host if request.client else ""
@@ -89,17 +93,14 @@ def create_app(raters: Raters) -> FastAPI:
     @app.get("/")
     async def page(request: Request) -> Response:
         """The token is given before consent, so that a consent sent twice makes one rater."""
-        response, token = (
-            HTMLResponse(assets["index.html"].read_bytes(), headers=HEADERS),
-            token_of(request),
-        )
-        rater, named = raters.find(token), _platform(request)[0]
-        is_another = rater is not None and named not in (None, rater["platform_id"])
-        if len(token) < 32 or is_another:
-            token = secrets.token_urlsafe(32)
-        is_secure = request.url.scheme == "https"
+        response = HTMLResponse(assets["index.html"].read_bytes(), headers=HEADERS)
         response.set_cookie(
-            cookie, token, COOKIE_SECONDS, secure=is_secure, httponly=True, samesite="lax"
+            cookie_of(request),
+            token if len(token := token_of(request)) >= TOKEN_LENGTH else secrets.token_urlsafe(32),
+            COOKIE_SECONDS,
+            secure=request.url.scheme == "https",
+            httponly=True,
+            samesite="lax",
         )
         return response
 
@@ -120,7 +121,7 @@ def create_app(raters: Raters) -> FastAPI:
         if (await json_object(request)).get("agree") is not True:
             raise RefusedError(422, "The study begins only with consent.")
         require_invitation(request)
-        if len(token_of(request)) < 32:
+        if len(token_of(request)) < TOKEN_LENGTH:
             raise RefusedError(
                 400, "The study needs a cookie to keep your place. Allow it, and reload."
             )

@@ -56,6 +56,8 @@ def export_study(
     paths = [Path(path).resolve() for path in (db, out, payments) if path]
     if len(set(paths)) < len(paths):
         raise InputError("--db, --out and --payments must be three different files.")
+    if folders := [path for path in paths if path.is_dir()]:
+        raise InputError(f"{folders[0]} is a folder. Name a file.")
     with Database(Path(db)) as database, database.transaction(writes=False):
         if (settings := database.fact("settings")) is None:
             raise InputError(f"{db} has never been served. Check --db.")
@@ -77,6 +79,8 @@ def export_study(
             about = {"rater_id": f"R{number:03}", "excluded": "" if status == KEPT else status}
             rows += [row | about | {rules.id_column: row["item"]} for row in own]
         withdrawn = database.fact("withdrawn", 0)
+    if not raters and not withdrawn and Path(out).exists():
+        raise InputError(f"{db} has had no rater, and would empty {out}. Check --db.")
     columns = [
         "rater_id",
         rules.id_column,

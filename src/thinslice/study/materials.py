@@ -89,30 +89,42 @@ def prepare_materials(benchmark: Benchmark, settings: StudySettings, folder: Pat
 def _media(
     benchmark: Benchmark, settings: StudySettings, folder: Path
 ) -> dict[str, dict[str, tuple[float, Path]]]:
-    log.info("Preparing clips for the browser.")
-    made: Made
-    if benchmark.rules.arms:
-        has_own = (benchmark.folder / "websafe").is_dir()
-        made = websafe(benchmark, None if has_own else folder)
-    else:
-
-        def outputs(clip: Clip) -> list[Path]:
-            return [folder / "video" / f"{clip.id}.mp4"]
-
-        clips = list(benchmark.clips.values())
-        made = derive(clips, folder, outputs, convert_span, settings.nest_sound)
-    _require_all(made.failures)
+    if not (benchmark.rules.arms and _is_complete(home := benchmark.folder / "websafe", benchmark)):
+        home = folder
+        log.info("Preparing clips for the browser.")
+        _require_all(_converted(benchmark, settings, folder).failures)
     found: dict[str, Any] = {}
     with MediaWorkers() as workers:
-        for name in made.clips:
-            video = made.folder / "video" / f"{name}.mp4"
+        for name in benchmark.clips:
+            video = home / "video" / f"{name}.mp4"
             timeline = workers.call(video, read_timeline, video)
             seconds = timeline.seconds(len(timeline)) - timeline.seconds(0)
             found[name] = {
                 "video": (seconds, video),
-                "audio": (seconds, made.folder / "audio" / f"{name}.mp3"),
+                "audio": (seconds, home / "audio" / f"{name}.mp3"),
             }
     return found
+
+
+def _is_complete(folder: Path, benchmark: Benchmark) -> bool:
+    """The set's own browser media, which are used as they are unless a source is newer."""
+    return all(
+        path.is_file()
+        and (not clip.video.exists() or path.stat().st_mtime >= clip.video.stat().st_mtime)
+        for name, clip in benchmark.clips.items()
+        for path in (folder / "video" / f"{name}.mp4", folder / "audio" / f"{name}.mp3")
+    )
+
+
+def _converted(benchmark: Benchmark, settings: StudySettings, folder: Path) -> Made:
+    def outputs(clip: Clip) -> list[Path]:
+        return [folder / "video" / f"{clip.id}.mp4"]
+
+    if benchmark.rules.arms:
+        return websafe(benchmark, folder)
+    return derive(
+        list(benchmark.clips.values()), folder, outputs, convert_span, settings.nest_sound
+    )
 
 
 def _require_all(failures: Mapping[str, str]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.records import Question
+from thinslice.media.clips import content_of
 from thinslice.study.database import Database
 from thinslice.study.materials import Materials
 from thinslice.study.settings import StudySettings
@@ -16,7 +17,11 @@ FIXED_ONCE_BEGUN = ("confidence", "scale", "nest_sound")
 
 
 def register(database: Database, materials: Materials, settings: StudySettings) -> None:
-    items, chosen = {q.id: _content(q) for q in materials.questions}, asdict(settings)
+    clips = {name: content_of(clip) for name, clip in materials.benchmark.clips.items()}
+    items, chosen = (
+        {q.id: _content(q, clips[q.clip_id]) for q in materials.questions},
+        asdict(settings),
+    )
     with database.transaction():
         if database.one("SELECT 1 FROM raters"):
             _check_unchanged(database, items, chosen, materials)
@@ -35,11 +40,16 @@ def register(database: Database, materials: Materials, settings: StudySettings) 
             database.set_fact(name, database.fact(name) or secrets.token_urlsafe(18))
 
 
-def _content(question: Question) -> dict[str, Any]:
+def _content(question: Question, clip: dict[str, str]) -> dict[str, Any]:
     wording = question.wording
     options = {option.key: option.text for option in wording.options}
     asked = {"prefix": wording.prefix, "question": wording.text, "options": options}
-    return {"asked": asked, "reference": question.reference, "tags": dict(question.tags)}
+    return {
+        "asked": asked,
+        "clip": clip,
+        "reference": question.reference,
+        "tags": dict(question.tags),
+    }
 
 
 def _check_unchanged(
@@ -55,6 +65,12 @@ def _check_unchanged(
         name for name in stored if items.get(name, {}).get("asked") != stored[name]["asked"]
     ]:
         raise InputError(f"{database.path} has {abridged(gone)}, now gone or reworded. {fix}")
+    if swapped := [
+        name
+        for name, then in stored.items()
+        if any(items[name]["clip"].get(kind, own) != own for kind, own in then["clip"].items())
+    ]:
+        raise InputError(f"{database.path} has other clips for {abridged(swapped)}. {fix}")
     active = database.all("SELECT DISTINCT modality FROM raters WHERE state = 'active'")
     if dropped := [row[0] for row in active if row[0] not in materials.shown]:
         raise InputError(

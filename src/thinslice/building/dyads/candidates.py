@@ -23,6 +23,8 @@ SOURCE_COLUMNS = (
     "transcript",
 )
 FROM_VOICE, SUPPLIED = "estimated from voice pitch", "estimate supplied in a table"
+STATED = "stated_relationship"
+"""Where the relationship goes when another label takes its column."""
 SHORT_LABELS = {"familiar": "fam", "stranger": "str"}
 
 Candidate = dict[str, str]

@@ -1,11 +1,13 @@
 """Single files of Seamless Interaction, fetched when they are needed."""
 
+import itertools
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 import httpx2
 
-from thinslice.core.console import download_progress
+from thinslice.core.console import download_progress, log
 from thinslice.core.errors import InputError
 from thinslice.core.files import replacing
 from thinslice.core.hosts import is_loopback
@@ -106,3 +108,18 @@ class Downloader:
         with replacing(path) as scratch:
             scratch.write_bytes(response.content)
         return True
+
+
+def download_media(rows: Sequence[Mapping[str, str]], mirror: str | None) -> bool:
+    """For a selection. Whether anything was missing, and has now come or is known to be absent."""
+    asked = False
+    with Downloader(mirror) as downloader:
+        for row, side, kind in itertools.product(rows, "ab", ("audio", "video")):
+            path = Path(row.get(f"{kind}_{side}", ""))
+            try:
+                asked |= downloader.media(
+                    row.get(f"remote_{side}", ""), row[f"file_id_{side}"], path
+                )
+            except UnavailableError as error:
+                log.warning(f"{path.name}: {error}")
+    return asked

@@ -5,8 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from thinslice.building.dyads.records import Dyad, Reason, Recording, Rejection, person_key
+from thinslice.building.dyads.records import (
+    Dyad,
+    Reason,
+    Recording,
+    RejectedError,
+    Rejection,
+    check_stable,
+    person_key,
+)
 from thinslice.building.dyads.settings import ScanSettings
+from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.tables import Row, read_table
 from thinslice.tables.faults import RowFaults
@@ -42,31 +51,57 @@ def read_recordings(path: Path) -> tuple[list[Dyad], list[Rejection]]:
                         f"relationship differs from row {group[0][0].number}; change one"
                     )
                 group.append((row, _recording(row, path.parent)))
-    dyads, rejections = [], []
-    for group in groups.values():
-        rows, people = zip(*group, strict=True)
-        site, name = rows[0].nullable("site") or DEFAULT_SITE, rows[0]["dyad_id"]
-        if len(people) != 2 or len({person_key(site, p.participant) for p in people}) != 2:
-            numbers = ", ".join(str(row.number) for row in rows)
-            rejections.append(Rejection(name, Reason.NO_PARTNER, f"rows {numbers}"))
-        elif not (relationship := _relationship(rows[0]) or _relationship(rows[1])):
-            rejections.append(Rejection(name, Reason.NO_RELATIONSHIP))
-        else:
-            prompts = [row.nullable("prompt") for row in rows]
-            dyads.append(
-                Dyad(
-                    id=name,
-                    site=site,
-                    session=name,
-                    people=(people[0], people[1]),
-                    relationship=relationship,
-                    prompts=(prompts[0] or prompts[1], prompts[1] or prompts[0]),
-                    extra={c: rows[0].nullable(c) or rows[1].nullable(c) for c in extras},
-                )
-            )
     if not groups:
         raise InputError(f"{path} has a header but no recordings.")
+    # A column in which two partners ever differ is about the person, and not about the dyad.
+    is_personal = {
+        column: any(
+            len({row.label(column) for row, _ in own} - {""}) > 1 for own in groups.values()
+        )
+        for column in extras
+    }
+    dyads, rejections = [], []
+    sessions: dict[frozenset[object], dict[str, str]] = defaultdict(dict)
+    for group in groups.values():
+        try:
+            dyads.append(dyad := _dyad(group, is_personal))
+            sessions[_pair(dyad)][dyad.session] = dyad.relationship
+        except RejectedError as error:
+            rejections.append(Rejection(group[0][0]["dyad_id"], error.reason, error.detail))
+    for dyad in list(dyads):
+        try:
+            check_stable(dyad.session, sessions[_pair(dyad)])
+        except RejectedError as error:
+            dyads.remove(dyad)
+            rejections.append(Rejection(dyad.id, error.reason, error.detail))
     return dyads, rejections
+
+
+def _pair(dyad: Dyad) -> frozenset[object]:
+    return frozenset(person_key(dyad.site, person.participant) for person in dyad.people)
+
+
+def _dyad(group: Sequence[tuple[Row, Recording]], is_personal: dict[str, bool]) -> Dyad:
+    rows, people = zip(*group, strict=True)
+    site, name = rows[0].nullable("site") or DEFAULT_SITE, rows[0]["dyad_id"]
+    if len(people) != 2 or len({person_key(site, p.participant) for p in people}) != 2:
+        raise RejectedError(Reason.NO_PARTNER, f"rows {', '.join(str(row.number) for row in rows)}")
+    if not (relationship := _relationship(rows[0]) or _relationship(rows[1])):
+        raise RejectedError(Reason.NO_RELATIONSHIP)
+    extra: dict[str, str] = {}
+    for column, personal in is_personal.items():
+        a, b = (row.nullable(column) for row in rows)
+        extra |= {f"{column}_a": a, f"{column}_b": b} if personal else {column: a or b}
+    first, second = (row.nullable("prompt") for row in rows)
+    return Dyad(
+        id=name,
+        site=site,
+        session=name,
+        people=(people[0], people[1]),
+        relationship=relationship,
+        prompts=(first or second, second or first),
+        extra=extra,
+    )
 
 
 def file_in(row: Row, column: str, folder: Path) -> Path | None:
@@ -129,7 +164,8 @@ def read_rotations(path: Path) -> dict[str, int]:
             path, ["file_id", "rotation"], (), {"file_id": ("file_id", "file")}
         ).rows:
             with faults.at(row):
-                rotations[row["file_id"].casefold()] = rotation_in(row, "rotation") or 0
+                if (turn := rotation_in(row, "rotation")) is not None:
+                    rotations[row["file_id"].casefold()] = turn
     return rotations
 
 
@@ -155,6 +191,13 @@ def with_overrides(dyads: Sequence[Dyad], settings: ScanSettings) -> Iterator[Dy
     sites = {dyad.site for dyad in dyads}
     genders = _read_genders(Path(settings.genders), sites) if settings.genders else {}
     rotations = read_rotations(Path(settings.rotations)) if settings.rotations else {}
+    people = [(dyad.site, person) for dyad in dyads for person in dyad.people]
+    if settings.genders and not any(person_key(s, p.participant) in genders for s, p in people):
+        log.warning(f"{settings.genders} names nobody in these recordings. Check its ids.")
+    if settings.rotations and all(
+        rotation_for(rotations, p.id, p.video) is None for _, p in people
+    ):
+        log.warning(f"{settings.rotations} names none of these files. Check its ids.")
     for dyad in dyads:
         first, second = (
             replace(

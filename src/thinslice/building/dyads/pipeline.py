@@ -6,8 +6,9 @@ from pathlib import Path
 
 from thinslice.benchmarks.built import SetRecord
 from thinslice.building.dyads.candidates import clip_key, read_candidates
+from thinslice.building.dyads.download import download_media
 from thinslice.building.dyads.records import Reason
-from thinslice.building.dyads.render import RenderSettings, download_media, render_dyads
+from thinslice.building.dyads.render import RenderSettings, render_dyads
 from thinslice.building.dyads.scan import Scanned, scan_dyads
 from thinslice.building.dyads.selection import Design, NoSelectionError, Selection, select_dyads
 from thinslice.building.dyads.settings import ScanSettings

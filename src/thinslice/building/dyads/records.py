@@ -98,3 +98,11 @@ def person_key(site: str, participant: str) -> tuple[str, str]:
     """Numbers repeat across sites. Whether 0844A is 0844 is unknown, so it is taken to be."""
     number = re.fullmatch(r"p?0*(\d+)a?", participant.strip().casefold())
     return site_key(site), number[1] if number else participant.strip().casefold()
+
+
+def check_stable(session: str, labels: Mapping[str, str]) -> None:
+    """`labels` has one pair's relationship in each of their sessions, the earliest first."""
+    if len(set(labels.values())) > 1:
+        raise RejectedError(Reason.UNSTABLE_RELATIONSHIP, f"sessions {', '.join(labels)}")
+    if labels[session] == "stranger" and session != (first := next(iter(labels))):
+        raise RejectedError(Reason.UNSTABLE_RELATIONSHIP, f"they also met in session {first}")

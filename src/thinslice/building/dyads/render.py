@@ -16,13 +16,15 @@ from thinslice.benchmarks.built import SetRecord
 from thinslice.benchmarks.friendbench import OPTIONS
 from thinslice.building.dyads.candidates import (
     SOURCE_COLUMNS,
+    STATED,
     Candidate,
     all_columns,
+    clip_key,
     numbered,
     read_candidates,
 )
 from thinslice.building.dyads.card import card, licence_of
-from thinslice.building.dyads.download import Downloader
+from thinslice.building.dyads.download import download_media
 from thinslice.building.dyads.lab import (
     channel_in,
     file_in,
@@ -30,19 +32,20 @@ from thinslice.building.dyads.lab import (
     rotation_for,
     rotation_in,
 )
-from thinslice.building.dyads.quality import own_sound
+from thinslice.building.dyads.quality import check_videos, common_length, own_sound
+from thinslice.building.dyads.records import Recording, RejectedError
+from thinslice.building.dyads.settings import ScanSettings
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, MediaError
 from thinslice.core.files import digest, file_digest, replacing, write_text
 from thinslice.core.records import SAMPLE_RATE, Clip
-from thinslice.fetching.transfer import UnavailableError
 from thinslice.media.container import require_file
 from thinslice.media.encoding import wav_bytes, write_video
 from thinslice.media.panels import panel, shown_size
 from thinslice.media.sound import TRACK_RATE, Track
 from thinslice.media.worker import MediaWorkers
 from thinslice.prepare.derived import Made, derive
-from thinslice.tables import Row
+from thinslice.tables import Row, find_table
 from thinslice.tables.faults import RowFaults
 from thinslice.tables.writing import write_csv
 
@@ -114,9 +117,10 @@ def render_dyads(
             with faults.at(row):
                 pairs.append(_pair(row, path.parent, rotations))
     record, licence = _record(path, rows, settings.question), licence_of(rows, settings.licence)
+    _check_unrated(out, rows)
     record.claim(out)
-    if settings.download:
-        download_media(rows, settings.mirror)
+    if settings.download and download_media(rows, settings.mirror):
+        _check_downloaded(rows, pairs)
     data = out / "data"
 
     def outputs(clip: Clip) -> list[Path]:
@@ -141,27 +145,49 @@ def render_dyads(
     return made
 
 
-def download_media(rows: Sequence[Candidate], mirror: str | None) -> bool:
-    """Whether anything was missing, and has now come or is known to be absent."""
-    asked = False
-    with Downloader(mirror) as downloader:
-        for row, side, kind in ((r, s, k) for r in rows for s in "ab" for k in ("audio", "video")):
-            place = (
-                row.get(f"remote_{side}", ""),
-                row[f"file_id_{side}"],
-                Path(row.get(f"{kind}_{side}", "")),
-            )
+def _check_unrated(out: Path, rows: Sequence[Candidate]) -> None:
+    """Ratings name clips by their ids, which another selection would give to other clips."""
+    if (out / "ratings").exists() and (manifest := find_table(out / "data", "metadata")):
+        earlier = (row.cells for row in read_candidates(manifest, ["sample_id"]).rows)
+        if {(r["sample_id"], clip_key(r)) for r in earlier} - {
+            (r["sample_id"], clip_key(r)) for r in rows
+        }:
+            raise InputError(f"{out} has ratings of other clips. Choose another --out.")
+
+
+def _check_downloaded(rows: Sequence[Candidate], pairs: Sequence[Pair]) -> None:
+    """A scan that downloads only sound has not seen the videos."""
+    gap = ScanSettings().max_length_gap
+    with MediaWorkers() as workers:
+        for row, pair in zip(rows, pairs, strict=True):
+            people = [
+                Recording(
+                    id=row[f"file_id_{s}"],
+                    participant="",
+                    video=side.video,
+                    audio=side.audio,
+                    rotation=side.rotation or None,
+                )
+                for s, side in zip("ab", pair.sides, strict=True)
+            ]
             try:
-                asked |= downloader.media(*place)
-            except UnavailableError as error:
-                log.warning(f"{place[2].name}: {error}")
-    return asked
+                with contextlib.suppress(MediaError):  # Rendering reports those.
+                    seconds = workers.call(pair.video, common_length, people, gap)
+                    workers.call(pair.video, check_videos, people, seconds, gap)
+            except RejectedError as error:
+                log.warning(
+                    f"{pair.id}: {error.reason} ({error.detail}). A new scan would reject it."
+                )
 
 
 def _pair(row: Row, folder: Path, rotations: dict[str, int]) -> Pair:
     start, end = row.decimal("clip_start"), row.decimal("clip_end")
     if start is None or end is None or not 0 <= start <= end - 1 or end - start > MAX_SECONDS:
         raise ValueError(f"clip_start and clip_end must be 1 to {MAX_SECONDS} seconds apart")
+    if (stated := row.decimal("clip_duration")) and abs(end - start - stated) > 0.1:
+        raise ValueError(
+            "its times no longer fit clip_duration; change that and the transcript too"
+        )
     if not row["relationship"]:
         raise ValueError("relationship is blank; fill it in")
     sides = []
@@ -177,6 +203,8 @@ def _pair(row: Row, folder: Path, rotations: dict[str, int]) -> Pair:
 
 
 def _record(path: Path, rows: Sequence[Candidate], question: str | None) -> SetRecord:
+    if STATED in rows[0] and not question:
+        raise InputError("The label is not a relationship, so say what to ask with --question.")
     labels = sorted({row["relationship"] for row in rows})
     prompts = (f"{row.get('eo_prompt_a')} {row.get('eo_prompt_b')}".casefold() for row in rows)
     other_prompts = not all(re.search("rather|either.or", text) for text in prompts)

@@ -13,6 +13,7 @@ from thinslice.building.dyads.records import (
     Recording,
     RejectedError,
     Rejection,
+    check_stable,
     person_key,
     site_key,
 )
@@ -98,7 +99,7 @@ def read_seamless(root: Path, settings: ScanSettings) -> tuple[list[Dyad], list[
             row = relationships.get(_session(first))
             if row is None or not row.label("relationship"):
                 raise RejectedError(Reason.NO_RELATIONSHIP)
-            _check_stable(_session(first)[1], sessions[_pair(group)])
+            check_stable(_session(first)[1], sessions[_pair(group)])
         except RejectedError as error:
             rejections.append(Rejection(name, error.reason, error.detail))
             continue
@@ -177,12 +178,7 @@ def _sessions_by_pair(
     for group in interactions.values():
         if row := relationships.get(session := _session(group[0])):
             sessions[_pair(group)][session[1]] = row.label("relationship")
-    return sessions
-
-
-def _check_stable(session: str, labels: Mapping[str, str]) -> None:
-    if len(set(labels.values())) > 1:
-        raise RejectedError(Reason.UNSTABLE_RELATIONSHIP, f"sessions {', '.join(labels)}")
-    first = min(labels, key=lambda number: int(number or 0))
-    if labels[session] == "stranger" and session != first:
-        raise RejectedError(Reason.UNSTABLE_RELATIONSHIP, f"they also met in session {first}")
+    return {
+        pair: dict(sorted(own.items(), key=lambda each: int(each[0] or 0)))
+        for pair, own in sessions.items()
+    }

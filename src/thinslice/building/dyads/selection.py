@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from thinslice.building.dyads.candidates import (
+    STATED,
     Candidate,
     all_columns,
     cell_name,
@@ -108,6 +109,8 @@ def select_dyads(
     for number in (number for _, chosen in solved for number in chosen or ()):
         row, levels, _ = usable[number]
         own = dict(zip(design.crossed, levels, strict=True))
+        if not design.label.startswith("relationship"):
+            own[STATED] = row["relationship"]
         own |= {"relationship": own[design.label], "cell": cell_name(levels)}
         rows.append({**row.cells, **own, "temporal_position": row.label("temporal_position")})
     rows = numbered(rows)

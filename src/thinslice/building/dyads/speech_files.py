@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from thinslice.building.dyads.records import Reason, Recording, RejectedError
-from thinslice.core.errors import InputError
+from thinslice.core.errors import InputError, abridged
 from thinslice.tables import read_text
 
 MAX_BYTES = 64 * 2**20
@@ -65,8 +65,12 @@ def _entries(path: Path | None, key: str, speaker: str) -> list[dict[str, Any]] 
 
 def _of_speaker(path: Path, text: str, speaker: str) -> list[dict[str, Any]]:
     by_name: dict[str, list[dict[str, Any]]] = {}
-    for cells in (line.split() for line in text.splitlines() if not line.startswith(";;")):
-        if path.suffix.casefold() == ".stm" and cells:
+    lines = [line.split() for line in text.splitlines() if line.strip() and line[:2] != ";;"]
+    is_stm = path.suffix.casefold() == ".stm"
+    if len(recordings := {cells[0 if is_stm else 1] for cells in lines}) > 1:
+        raise InputError(f"{path} covers {abridged(sorted(recordings))}. Give each its own file.")
+    for cells in lines:
+        if is_stm:
             said = cells[6:] if cells[5:] and cells[5].startswith("<") else cells[5:]
             entry = {"start": cells[3], "end": cells[4], "transcript": " ".join(said)}
             by_name.setdefault(cells[2].casefold(), []).append(entry)

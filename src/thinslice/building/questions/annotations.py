@@ -168,9 +168,8 @@ def _annotation(row: Row) -> Annotation:
             raise ValueError(
                 f"attention is {row['text']!r}; use mutual gaze, common object or neither"
             )
-    return Annotation(
-        kind, person, start or 0.0, FOREVER if end is None else end, " ".join(text.split())
-    )
+    span = start or 0.0, FOREVER if end is None else end
+    return Annotation(kind, person, *span, " ".join(text.split()))
 
 
 def _age(row: Row) -> str:

@@ -15,6 +15,11 @@ from thinslice.core.records import Clip, FrameSpan
 from thinslice.media.timeline import Timeline
 
 COLOURS = ("red", "blue", "green", "yellow", "purple", "orange", "pink", "brown", "grey", "teal")
+# In lower case these are taken for words. Any other name is replaced however it is written.
+ALSO_WORDS = frozenset({
+    *COLOURS, "bill", "bob", "chase", "dawn", "grace", "hope", "joy", "left", "mark", "may", "pat",
+    "right", "rob", "rose", "skip", "sky", "will",
+})  # fmt: skip
 LATE_SECONDS = 0.5
 
 
@@ -51,15 +56,19 @@ class Segment:
         return {each.person: self.neutral(each.text) for each in present}
 
     def neutral(self, text: str) -> str:
-        """With colours for names. Only a capitalised name counts: `a red ball` stays a ball."""
-        names = sorted(self.colours, key=len, reverse=True)
-        pattern = rf"(?<!\w)({'|'.join(map(re.escape, names)) or '(?!)'})(?!\w)"
+        """With colours for names. `the child` may be a name, and `a red ball` or `will` is not."""
+        names = "|".join(map(re.escape, sorted(self.colours, key=len, reverse=True))) or "(?!)"
 
         def colour(found: re.Match[str]) -> str:
-            is_word = found[0].islower() and (found[0] in COLOURS or len(found[0]) < 3)
-            is_word |= found[0] == "A" and text[found.end() :][:1] == " " and not found.start()
-            return found[0] if is_word else self.name(found[0].casefold())
+            article, written = (found[1] or "").strip().casefold(), found[2]
+            name, opens_text = written.casefold(), not found.start()
+            if written.islower():
+                is_name = name not in ALSO_WORDS and len(name) > 2 and article not in ("a", "an")
+            else:
+                is_name = not (written == "A" and opens_text and re.match(r"A \w+ ", text))
+            return self.name(name) if is_name else found[0]
 
+        pattern = rf"(?<!\w)((?:the|an?|her|his|their) )?({names})(?!\w)"
         return re.sub(pattern, colour, text, flags=re.IGNORECASE)
 
 

@@ -9,7 +9,9 @@ from thinslice.building.questions.segments import COLOURS, Segment
 
 PEOPLE_LINE = "The people in this clip are named by colours, which say nothing of their looks."
 RESPONSE_LINE = "Count as a response only what is directed at the other person."
-REACTIONS = {"none": "No", "no": "No", "no response": "No", "unclear": "Unclear"}
+NO_RESPONSE = ("none", "no", "nothing", "no response", "no reaction", "does nothing", "-")
+REACTIONS = dict.fromkeys((*NO_RESPONSE, "does not respond", "does not react"), "No")
+REACTIONS |= dict.fromkeys(("unclear", "unsure", "unknown", "cannot tell", "?"), "Unclear")
 FIXED_OPTIONS = {
     "C1": [*AGES.values()],
     "B1": [*ATTENTION.values()],

@@ -49,6 +49,6 @@ export function call(route, body) {
 // The whole clip, so that a slow line cannot stall it while it plays.
 export function preload(url) {
   return persist(async (signal) => {
-    return outcome(await fetch(url, { signal }), async (whole) => URL.createObjectURL(await whole.blob()));
+    return outcome(await fetch(url + location.search, { signal }), async (whole) => URL.createObjectURL(await whole.blob()));
   }, 300_000);
 }
