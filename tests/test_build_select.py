@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support.sets import write_csv
 
 from thinslice.building.dyads.solver import Problem
+from thinslice.building.dyads.swapping import find_by_swapping
 
 
 def candidate(site, label, genders, position, first, second):
@@ -60,6 +61,13 @@ def test_a_tight_selection_is_found_and_follows_the_seed(command, tmp_path):
     assert (done.returncode, chosen, "that works is 8." in done.stderr) == (2, None, True)
 
 
+def test_a_large_selection_uses_everyone_once(command, tmp_path):
+    rows = [row for row in random_candidates(30_000, 480) if row["vendor_id"] == "V00"]
+    _, chosen = select(command, tmp_path, rows, "--per-cell", 60)
+    assert set(Counter((row["cell"], row["temporal_position"]) for row in chosen).values()) == {30}
+    assert len({row[f"file_id_{side}"].split("P")[1][:4] for row in chosen for side in "ab"}) == 480
+
+
 def test_short_cells_are_named_with_the_largest_size(command, tmp_path):
     rows = random_candidates(3000, 5000)
     is_short = ("V02", "familiar", "same")
@@ -107,6 +115,10 @@ def test_the_solver_agrees_with_trying_everything(drawn):
     found = problem.solve(2)
     assert (found is not None) == any(map(is_valid, itertools.combinations(clips.tolist(), 4)))
     assert found is None or is_valid(clips[found].tolist())
+    swapped = find_by_swapping(
+        clips.tolist(), dict.fromkeys(itertools.product((0, 1), repeat=2), 1)
+    )
+    assert swapped is None or is_valid(clips[swapped].tolist())
     assert problem.largest(6, even=True) == 2 * (found is not None)
     assert all(part.solve(2) is not None for part in problem.parts()) == (found is not None)
 

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse
 from scipy.sparse.csgraph import connected_components
 
+from thinslice.building.dyads.swapping import find_by_swapping
 from thinslice.core.errors import InputError
 
 TIME_LIMIT_SECONDS = 300
 # Saying which cells are short needs a good answer, not a proven best one.
-EXPLAINING_SECONDS = 5
+EXPLAINING_SECONDS = 3
 FIRST_SAMPLE = 4
+LARGE = 200
 SOLVED, INFEASIBLE = 0, 2
 
 Numbers = NDArray[np.int64]
@@ -47,6 +49,10 @@ class Problem:
         ranks, size = self._ranks(), FIRST_SAMPLE * per_cell
         is_kept = np.isin(self.clips[:, 0], list(keep))
         if is_kept.any() and (found := self._among(is_kept | (ranks < size), per_cell, is_kept)):
+            return found
+        if per_cell * len(self.cells) > LARGE and (
+            found := find_by_swapping(self.clips.tolist(), self._places(per_cell))
+        ):
             return found
         # A selection among a few is one among all, and far quicker to find.
         for exact_split in (True, False) if per_cell % 2 else (True,):
@@ -101,6 +107,14 @@ class Problem:
         result = optimize.linprog(costs, sparse.block_array(blocks), limits, method="highs-ipm")
         return int(-result.fun + 1e-6)
 
+    def _places(self, per_cell: int) -> dict[tuple[int, int], int]:
+        """The odd one is early and late by turns."""
+        return {
+            (cell, position): (per_cell + (cell % 2 == position)) // 2
+            for cell in self.cells
+            for position in (0, 1)
+        }
+
     def _counted_bound(self) -> int:
         counts = Counter(map(tuple, self.clips[:, 1:3].tolist()))
         pairs = [(counts[cell, 0], counts[cell, 1]) for cell in self.cells]
@@ -145,9 +159,7 @@ class Problem:
     ) -> list[int] | None:
         clips = self.clips[mask]
         people, strata, cells = self._matrices(clips)
-        low = np.full(strata.shape[0], per_cell // 2)
-        if exact_split and per_cell % 2:  # The odd one is early and late by turns.
-            low[2 * np.arange(len(self.cells)) + np.array(self.cells) % 2] += 1
+        low = list(self._places(per_cell).values()) if exact_split else per_cell // 2
         result = optimize.milp(
             np.zeros(len(clips)),
             constraints=[(people, 0, 1), (strata, low, np.inf), (cells, per_cell, per_cell)],
