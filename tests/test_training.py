@@ -292,6 +292,7 @@ def test_the_recipe_ends_in_a_paired_report(command, adapter, data, tiny, tmp_pa
     assert "Before and after fine-tuning · First: base. Second: tuned" in page
     assert "Does it watch? · First: other. Second: tuned" in page
     assert "Overlap" not in page
+    assert "Open questions</th>" in page
 
 
 def test_an_adapter_is_known_by_its_content(command, adapter, data, tiny, tmp_path):

@@ -90,6 +90,8 @@ def leaderboard_section(board: Leaderboard) -> Section:
 
 
 def nest_section(runs: Sequence[ScoredRun]) -> Section:
+    if all(run.score.open.questions and not run.score.questions for run in runs):
+        return _open_section(runs)
     rows = [
         [
             run.name,
@@ -126,7 +128,28 @@ def published_section() -> Section:
 
 
 def ranked(runs: Sequence[ScoredRun]) -> list[ScoredRun]:
-    return sorted(runs, key=lambda run: -(run.score.macro_accuracy or run.score.accuracy or 0))
+    """By multiple choice; then, as runs of open questions alone tie there, by those."""
+
+    def marks(run: ScoredRun) -> list[float]:
+        score = run.score
+        choices = score.macro_accuracy or score.accuracy
+        return [-(mark or 0) for mark in (choices, score.open.similarity, score.open.rouge_l)]
+
+    return sorted(runs, key=marks)
+
+
+def _open_section(runs: Sequence[ScoredRun]) -> Section:
+    rows = [
+        [
+            *(run.name, run.spec.protocol, ",".join(run.spec.inputs) or "none"),
+            *(f"{run.score.open.questions:,}", f"{len(run.score.excluded):,}"),
+            *(number(run.score.open.similarity), percent(run.score.open.recall)),
+            percent(run.score.open.rouge_l),
+        ]
+        for run in ranked(runs)
+    ]
+    columns = ["Run", "Protocol", "Inputs", "Open questions", "Excluded", "Similarity", "Recall"]
+    return Section("NEST leaderboard", [Table([*columns, "ROUGE-L"], rows, 3)])
 
 
 def _detection(found: Detection) -> list[str]:
