@@ -1,6 +1,5 @@
 """A cluster's workers, as one model."""
 
-import ipaddress
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ from thinslice.cluster.shares import Share
 from thinslice.core import VERSION
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, StoppedError
+from thinslice.core.hosts import is_loopback_host
 from thinslice.core.records import Answer, Clip, Model, Prompt, Stimulus
 from thinslice.media.clips import media_files
 from thinslice.runner.asking import Response, respond
@@ -40,7 +40,7 @@ class ClusterModel(RemoteModel):
                 "Install the same version on every node."
             )
         self.name, self.accepts, self.adapter = described.name, described.accepts, described.adapter
-        others = sorted({node for node in nodes if not _is_loopback(node)})
+        others = sorted({node for node in nodes if not is_loopback_host(node)})
         self.destination = f"Ray nodes {', '.join(others)}" if others else described.destination
         self.clips_in_flight = share.workers * CALLS_EACH
         self._reading = threading.Semaphore(reader_count(self.clips_in_flight))
@@ -98,10 +98,3 @@ class ClusterModel(RemoteModel):
 
 def _absolute(clip: Clip) -> Clip:
     return replace(clip, video=clip.video.absolute(), sound=clip.sound and clip.sound.absolute())
-
-
-def _is_loopback(node: str) -> bool:
-    try:
-        return ipaddress.ip_address(node).is_loopback
-    except ValueError:
-        return node == "localhost"

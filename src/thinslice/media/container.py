@@ -54,6 +54,11 @@ def audio_stream(container: InputContainer) -> av.AudioStream | None:
     return cast(av.AudioStream | None, container.streams.best("audio"))
 
 
+def start_seconds(container: InputContainer) -> float:
+    """When the file's earliest stream starts."""
+    return (container.start_time or 0) / av.time_base
+
+
 def _diagnosis(path: Path, error: av.FFmpegError) -> str:
     try:
         with path.open("rb") as file:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from thinslice.core.errors import MediaError
 from thinslice.core.records import SAMPLE_RATE
-from thinslice.media.container import audio_stream, damaged, open_media
+from thinslice.media.container import audio_stream, damaged, open_media, start_seconds
 
 MAX_SOUND_SECONDS = 3600
 # Decoders need earlier packets to settle after a seek.
@@ -100,7 +100,7 @@ def _chunks(path: Path, rate: int, start: float | None) -> Iterator[tuple[float 
         stream = audio_stream(container)
         if stream is None:
             raise MediaError(f"{path} has no sound track. Leave audio out of --inputs.")
-        origin = (container.start_time or 0) / av.time_base
+        origin = start_seconds(container)
         # AVI has no timestamps for sound, so its time is known only by counting from the start.
         seeks = start is not None and start - PREROLL_SECONDS > origin
         if start is not None and seeks and container.format.name != "avi":

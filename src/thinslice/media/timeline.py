@@ -14,7 +14,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from thinslice.core.errors import MediaError
-from thinslice.media.container import damaged, open_media, require_file, video_stream
+from thinslice.media.container import damaged, open_media, require_file, start_seconds, video_stream
 from thinslice.media.orientation import Orientation
 
 MAX_SIDE_PIXELS = 8192
@@ -74,7 +74,7 @@ def _read(path: Path, _version: tuple[int, ...]) -> Timeline:
             raise damaged(path, "it has no frame that can be decoded")
         time_base = stream.time_base
         rate = stream.base_rate or stream.average_rate or Fraction(25)
-        origin_seconds = (container.start_time or 0) / av.time_base
+        origin_seconds = start_seconds(container)
         orientation = Orientation.of(opening[0])
         width = round(opening[0].width * (stream.sample_aspect_ratio or 1))
         size = orientation.turned((width, opening[0].height))

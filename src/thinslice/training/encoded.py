@@ -24,7 +24,7 @@ def save_example(network: Network, example: Example, stimulus: Stimulus, path: P
         caption = json.dumps(caption, ensure_ascii=False)[1:] + "}"
     inputs = network.chat.inputs(stimulus, prompt)
     target = network.chat.reply_tokens(prompt, caption, network.end_tokens)
-    limit = getattr(network.module.config.get_text_config(), "max_position_embeddings", None)
+    limit = network.token_limit
     if limit and (needed := inputs["input_ids"].shape[1] + len(target)) > limit:
         raise ThinsliceError(
             f"It needs {needed:,} tokens and the model holds {limit:,}. Lower --frames."

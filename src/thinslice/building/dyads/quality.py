@@ -10,7 +10,7 @@ from thinslice.building.dyads.turns import Window
 from thinslice.core.errors import MediaError
 from thinslice.core.records import SAMPLE_RATE
 from thinslice.media.clips import verify_video
-from thinslice.media.container import audio_stream, damaged, open_media
+from thinslice.media.container import audio_stream, damaged, open_media, start_seconds
 from thinslice.media.pitch import median_pitch
 from thinslice.media.sound import Samples, read_channels
 from thinslice.media.timeline import read_timeline
@@ -26,7 +26,7 @@ def sound_facts(path: Path) -> tuple[float, float, int]:
     with open_media(path) as container:
         if (stream := audio_stream(container)) is None:
             raise damaged(path, "it has no sound track")
-        origin = (container.start_time or 0) / 1e6
+        origin = start_seconds(container)
         # From the packets: the header of a file that was cut short still claims all of it.
         packets = (p for p in container.demux(stream) if p.size and p.pts is not None)
         ends = (float(((p.pts or 0) + (p.duration or 0)) * p.time_base) for p in packets)
@@ -39,7 +39,7 @@ def sound_facts(path: Path) -> tuple[float, float, int]:
 def own_sound(path: Path, channel: int | None, start: float, end: float, rate: int) -> Samples:
     """One person's microphone. Times count from the file's start."""
     with open_media(path) as container:
-        origin = (container.start_time or 0) / 1e6
+        origin = start_seconds(container)
     samples = read_channels(path, (origin + start, origin + end), rate)
     if channel and channel > len(samples):
         raise MediaError(f"{path} has no channel {channel}. Correct the channel column.")

@@ -53,8 +53,12 @@ class Network:
 
         return {k: moved(v) if isinstance(v, torch.Tensor) else v for k, v in inputs.items()}
 
+    @property
+    def token_limit(self) -> int | None:
+        return getattr(self.module.config.get_text_config(), "max_position_embeddings", None)
+
     def check_length(self, inputs: Inputs, prompt: Prompt) -> None:
-        limit = getattr(self.module.config.get_text_config(), "max_position_embeddings", None)
+        limit = self.token_limit
         needed = inputs["input_ids"].shape[1] + (prompt.max_tokens * (prompt.reply != "letter"))
         if limit and needed > limit:
             raise ThinsliceError(
