@@ -1,0 +1,1 @@
+"""Timed annotations and transcripts, in the formats that labs keep them in."""
