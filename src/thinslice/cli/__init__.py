@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 import thinslice
-from thinslice.cli import building, data, demo, importing, results, running, study, training
+from thinslice.cli import (
+    agreement,
+    annotations,
+    building,
+    data,
+    demo,
+    importing,
+    results,
+    running,
+    study,
+    training,
+)
 from thinslice.core.errors import AccessError, InputError, ThinsliceError
 
 app = typer.Typer(
@@ -20,7 +31,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (demo, data, running, importing, results, training, building, study):
+GROUPS = (
+    demo,
+    data,
+    running,
+    importing,
+    results,
+    annotations,
+    agreement,
+    training,
+    building,
+    study,
+)
+for group in GROUPS:
     app.add_typer(group.commands)
 
 

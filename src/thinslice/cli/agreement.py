@@ -1,0 +1,5 @@
+"""The agreement command."""
+
+from typer import Typer
+
+commands = Typer()

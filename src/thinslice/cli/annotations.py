@@ -1,0 +1,5 @@
+"""The annotations command."""
+
+from typer import Typer
+
+commands = Typer()
