@@ -116,7 +116,7 @@ class Index:
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, on a connection of its own, as the cache may be cleared at any time."""
+        """Hold one transaction on a new connection, since the cache may be cleared at any time."""
         try:
             database = self._begin()
         except sqlite3.DatabaseError as error:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -132,9 +131,11 @@ class _Tree:
         # Indices into the prefix's last tokens followed by the nodes.
         rows = [[*range(taps), *(taps + node for node in path)] for path in paths]
         self._sources = torch.tensor([[0] * (width - len(row)) + row for row in rows])
-        # For each node, one of its places among the rows, counted through them all.
-        places = dict(zip(self._sources.flatten().tolist(), itertools.count()))
-        self._places = torch.tensor([places[source] for source in range(taps, len(places))])
+        # A node that several branches share is in several rows, with the same result in each.
+        all_sources = self._sources.flatten().tolist()
+        place_of_source = {source: place for place, source in enumerate(all_sources)}
+        node_sources = range(taps, len(place_of_source))
+        self._places = torch.tensor([place_of_source[source] for source in node_sources])
 
     def read(self, layer: Any, projected: _Projected, cache: Any) -> torch.Tensor:
         """The recurrence for the tree's nodes."""
