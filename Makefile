@@ -14,8 +14,9 @@ $(VENV)/.installed: pyproject.toml
 demo: install
 	$(BIN)/thinslice demo --out demo-output
 
+# Bytecode is kept, or each process that a test starts would compile torch and transformers again.
 test: install
-	$(BIN)/python -m pytest -n 2
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 2
 
 lint: install
 	$(BIN)/ruff check .
