@@ -100,7 +100,7 @@ SHAPES = {
 }
 
 
-def tokenizer_for(texts: list[str], size: int):
+def tokenizer_for(texts: list[str], size: int | None = None):
     """Learnt from the prompts, so that they take about as many tokens as with the real one.
 
     Made-up words fill it to `size`, since a run fails a reply that is cut off without any text.
@@ -109,9 +109,10 @@ def tokenizer_for(texts: list[str], size: int):
     learnt.train_from_iterator([*texts, "A B C D"], min_frequency=1, show_progress=False)
     saved = json.loads(learnt.to_str())
     vocabulary = saved["model"]["vocab"]
-    special_tokens = len(MARKS) + 1
-    for token in range(len(vocabulary), size - special_tokens):
-        vocabulary[f"word{token}"] = token
+    if size is not None:
+        special_tokens = len(MARKS) + 1
+        for token in range(len(vocabulary), size - special_tokens):
+            vocabulary[f"word{token}"] = token
     return tf.PreTrainedTokenizerFast(
         tokenizer_object=tokenizers.Tokenizer.from_str(json.dumps(saved)),
         eos_token="<end>",
@@ -167,7 +168,7 @@ def random_qwen(
     `layers` cuts both towers short, to try a script on a small machine. `tiny` narrows them too.
     """
     chosen = SHAPES[shape]
-    words = tokenizer_for(texts, size=0 if tiny else chosen.text["vocab_size"])
+    words = tokenizer_for(texts, size=None if tiny else chosen.text["vocab_size"])
     if layers:
         chosen = _shortened(chosen, layers)
     if tiny:
