@@ -90,6 +90,8 @@ class Rules:
     """How to fine-tune on it; `None` if it has nothing to learn from."""
     key_withheld: bool = False
     """Whether the references are in a private key, as those of a blind set are."""
+    is_codebook: bool = False
+    """Whether it asks the same variables of every window, and any key is in coders' files."""
 
     is_release: bool = True
     """False for a lab's own set in this benchmark's layout, which has none of what follows."""

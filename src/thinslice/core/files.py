@@ -18,6 +18,9 @@ from thinslice.core.accents import located as located
 SETTLED_SECONDS = 2
 SHA256_DIGITS = 64
 
+# Without a cache to write to, a recording would be hashed again for each of its windows.
+_unwritten_digests: dict[Path, str] = {}
+
 
 def cache_root() -> Path:
     """The folder of all caches: THINSLICE_CACHE, or else the system's usual place."""
@@ -64,20 +67,29 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def file_digest(path: Path) -> str:
-    """The file's SHA-256, remembered until the file is written, touched or replaced."""
+def file_state(path: Path) -> str:
+    """A key to remember facts of a file by. It changes if that is written, touched or replaced."""
     stat = path.stat()
-    identity = digest(
+    return digest(
         str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
     )
-    memo = cache_folder("hashes") / identity
+
+
+def file_digest(path: Path) -> str:
+    """The file's SHA-256, remembered until the file is written, touched or replaced."""
+    memo = cache_folder("hashes") / file_state(path)
+    if memo in _unwritten_digests:
+        return _unwritten_digests[memo]
+    is_settled = time.time() - path.stat().st_ctime > SETTLED_SECONDS
     with contextlib.suppress(OSError, ValueError):
         remembered = memo.read_text()
         if len(remembered) == SHA256_DIGITS:
             return remembered
     with path.open("rb") as file:
         content = hashlib.file_digest(file, "sha256").hexdigest()
-    if time.time() - stat.st_ctime > SETTLED_SECONDS:
-        with contextlib.suppress(OSError):  # Not worth a warning from each worker process.
+    if is_settled:
+        try:
             write_text(memo, content)
+        except OSError:  # Not worth a warning from each worker process.
+            _unwritten_digests[memo] = content
     return content

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 INPUTS = ("video", "audio", "transcript")
 SAMPLE_RATE = 16_000
+VARIABLE = "variable"
+"""The tag that says which of a codebook's questions a question is."""
 
 ReplyForm = Literal["letter", "reasoned", "text", "json"]
 
@@ -75,6 +78,37 @@ class Option:
     """What a respondent reads."""
     words: tuple[str, ...] = field(default=(), compare=False)
     """Words that name this option inside a sentence."""
+    definition: str = ""
+    """When to choose it, as a codebook says. A respondent reads this too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """The whole numbers that something is rated in."""
+
+    first: int
+    """The lowest."""
+    last: int
+    """The highest."""
+    low: str = ""
+    """What the lowest means; may be empty."""
+    high: str = ""
+    """What the highest means; may be empty."""
+
+    @property
+    def points(self) -> range:
+        """Its numbers, from the lowest up."""
+        return range(self.first, self.last + 1)
+
+    @property
+    def has_single_digits(self) -> bool:
+        """Whether each number is one character, and so one token to any model."""
+        return self.first >= 0 and self.last <= 9
+
+    def expected(self, probabilities: Mapping[str, float]) -> float:
+        """The mean rating, under probabilities that are by option key."""
+        weighted = sum(point * probabilities.get(str(point), 0) for point in self.points)
+        return weighted / sum(probabilities.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +123,15 @@ class Wording:
     """The question itself."""
     options: tuple[Option, ...] = ()
     """The answers on offer, in the order shown; empty for an open question."""
+    scale: Scale | None = None
+    """What a rating is on. Its options are then the numbers, as both key and text."""
+
+    @property
+    def choices(self) -> dict[str, Option]:
+        """The options by the label that they are shown under: a letter, or a rating's number."""
+        if self.scale:
+            return {option.key: option for option in self.options}
+        return dict(zip(string.ascii_uppercase, self.options, strict=False))
 
     @property
     def option_texts(self) -> dict[str, str]:
@@ -98,7 +141,20 @@ class Wording:
     def is_like(self, other: Wording) -> bool:
         """Whether the other asks the same and offers the same, in whatever order."""
         asks_the_same = (self.prefix, self.text) == (other.prefix, other.text)
-        return asks_the_same and self.option_texts == other.option_texts
+        offers_the_same = self.options == other.options or set(self.options) == set(other.options)
+        return asks_the_same and offers_the_same and self.scale == other.scale
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The part of a recording that a codebook's question is about."""
+
+    file: Path
+    """The recording, as an absolute path."""
+    start: float
+    """When the part begins, in seconds as a player shows them."""
+    end: float
+    """When it ends."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +169,8 @@ class Question:
     """The right option's key, or the reference description; `None` where the set has none."""
     tags: Mapping[str, str]
     """Columns that scores are broken down by."""
+    window: Window | None = None
+    """What a codebook's question is about, even where a control shows another clip."""
 
     @property
     def id(self) -> str:
@@ -175,7 +233,7 @@ class Prompt:
     text: str
     """The user's turn, with the question and its lettered options."""
     choices: Mapping[str, Option] = field(default_factory=dict)
-    """The options by the letter shown; empty for an open question."""
+    """The options by the letter shown, or by a rating's number; empty for an open question."""
     system: str | None = None
     """The system message, if there is one."""
     media_first: bool = True
@@ -192,6 +250,8 @@ class Prompt:
     """Whether a server is to get the frames as one video, and not as images."""
     thinks: bool = False
     """Whether a model whose thinking can be switched on is to think first."""
+    scale: Scale | None = None
+    """What a rating is on. The reply is then a number, where `reply` speaks of a letter."""
 
     def by_key(self, by_letter: Mapping[str, float]) -> dict[str, float]:
         """Turn numbers by the letter shown into numbers by option key, as `Answer` takes them."""

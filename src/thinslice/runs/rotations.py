@@ -26,7 +26,12 @@ class Ordered(NamedTuple):
 
 
 def rotations(question: Question) -> list[Question]:
-    """The question with its options rotated by one place, by two, and so on; none if it is open."""
+    """The question with its options rotated by one place, by two, and so on.
+
+    An open question has no other order, and a scale's order is its meaning.
+    """
+    if question.wording.scale:
+        return []
     options, rotated = question.wording.options, []
     for places in range(1, len(options)):
         wording = replace(

@@ -80,6 +80,8 @@ class Trial:
     @property
     def shown_letter(self) -> str | None:
         """The letter that the choice was shown under; `None` without a choice or a known order."""
+        if self.question.wording.scale:  # A rating is given as its number.
+            return None
         keys = list(self.question.wording.option_texts)
         if not self.is_order_known or self.choice is None or self.choice not in keys:
             return None

@@ -1,6 +1,5 @@
 """A protocol fixes a prompt's wording, its order and the decoding settings."""
 
-import string
 import traceback
 import zlib
 from dataclasses import dataclass, replace
@@ -12,7 +11,8 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.records import Frames, Prompt, ReplyForm, Wording
 from thinslice.models.prompts.keyframe import EXAMPLE_SECONDS
-from thinslice.models.prompts.reasoning import REASON_FIRST, asks_for_reasoning
+from thinslice.models.prompts.options import listed_options
+from thinslice.models.prompts.reasoning import REASON_FIRST, REASON_THEN_RATE, asks_for_reasoning
 from thinslice.models.prompts.sandbox import LimitError, render
 
 # What a clip's questions have in common comes first, so that it is computed once.
@@ -60,6 +60,13 @@ Reply in JSON, with your answer and then one line of reasoning:
 {"answer": "...", "reasoning": "..."}
 """
 
+NUMBER_ONLY = "Answer with only the number."
+# A run records its template, so these two stay as they are, and a rating gets a copy of each.
+FOR_RATINGS = {
+    FAST: FAST.replace("Answer with the letter of the best option.", NUMBER_ONLY),
+    PAPER: PAPER.replace("the letter of the option that", "the number that"),
+}
+
 MARKS = {part: f"<{part}>" for part in ("question", "options", "transcript", "prefix")}
 EXAMPLE_PARTS: dict[str, str | float | None] = {**MARKS, "keyframe": EXAMPLE_SECONDS}
 """What a template is checked on."""
@@ -106,27 +113,28 @@ class Protocol:
         self, wording: Wording, transcript: str | None = None, keyframe: float | None = None
     ) -> Prompt:
         """Word one question. Raises `InputError` if the template fails on it."""
-        choices = dict(zip(string.ascii_uppercase, wording.options, strict=False))
-        options = "\n".join(f"{letter}. {option.text}" for letter, option in choices.items())
+        template = self.template
+        if wording.scale:
+            template = FOR_RATINGS.get(template) or f"{template.rstrip()}\n{NUMBER_ONLY}"
         parts = {
             "prefix": wording.prefix,
             "question": wording.text,
-            "options": options,
+            "options": listed_options(wording),
             "transcript": transcript,
             "keyframe": keyframe,
         }
         try:
-            text = render(self.template, parts)
+            text = render(template, parts)
         except Exception as error:
             place = f"Question {wording.question_id} cannot be worded by the template"
             raise _template_error(place, error, FOR_EVERY_ROW) from error
         text = text.strip()
         if self.reasoned and wording.options and not self._has_own_instruction:
-            text += f"\n{REASON_FIRST}"
+            text += f"\n{REASON_THEN_RATE if wording.scale else REASON_FIRST}"
         return Prompt(
             question_id=wording.question_id,
             text=text,
-            choices=choices,
+            choices=wording.choices,
             system=self.system,
             media_first=self.media_first,
             reply=self._kind_of_reply(wording),
@@ -136,6 +144,7 @@ class Protocol:
             seed=zlib.crc32(f"{self.seed} {wording.question_id}".encode()) >> 1,
             frames_as_video=self.frames_as_video,
             thinks=self.reasoned,
+            scale=wording.scale,
         )
 
     @property

@@ -7,6 +7,7 @@ REASON_FIRST = (
     'First reason step by step. Then end with a line that has "Answer:" and only the letter.'
 )
 """Added to a multiple-choice prompt, unless its own wording asks for both already."""
+REASON_THEN_RATE = REASON_FIRST.replace("letter", "number")
 REASONED_MAX_TOKENS = 1024
 
 ASKING = re.compile(

@@ -1,7 +1,7 @@
 """The run folder's format, and reading it. docs/formats.md describes each file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +10,7 @@ from thinslice.benchmarks import Rules
 from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.journal import read_journal
-from thinslice.core.records import Answer, Option, Question, Status, Wording
+from thinslice.core.records import Answer, Option, Question, Scale, Status, Window, Wording
 from thinslice.core.stored import expecting, reading_stored
 from thinslice.runs.store.spec import RunSpec
 
@@ -66,18 +66,29 @@ class StoredQuestion:
         }
         if self.rotation_of is not None:
             line["rotation_of"] = self.rotation_of
+        if definitions := {o.key: o.definition for o in wording.options if o.definition}:
+            line["definitions"] = definitions
+        if wording.scale:
+            line["scale"] = asdict(wording.scale)
+        if window := question.window:
+            line["window"] = {"file": str(window.file), "start": window.start, "end": window.end}
         return line
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> Self:
         """The question on a line of questions.jsonl."""
-        words = row.get("words", {})
+        words, definitions = row.get("words", {}), row.get("definitions", {})
         options = tuple(
-            Option(key, text, tuple(words.get(key, ()))) for key, text in row["options"].items()
+            Option(key, text, tuple(words.get(key, ())), definitions.get(key, ""))
+            for key, text in row["options"].items()
         )
-        wording = Wording(row["question_id"], row["prefix"], row["question"], options)
+        scale = Scale(**row["scale"]) if "scale" in row else None
+        wording = Wording(row["question_id"], row["prefix"], row["question"], options, scale)
+        window = None
+        if place := row.get("window"):
+            window = Window(Path(place["file"]), place["start"], place["end"])
         return cls(
-            question=Question(wording, row["clip_id"], row["reference"], row["tags"]),
+            question=Question(wording, row["clip_id"], row["reference"], row["tags"], window),
             source=row["source"],
             prompt=row["prompt"],
             prompt_hash=row["prompt_hash"],
