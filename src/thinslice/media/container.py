@@ -1,15 +1,20 @@
 """Open a media file, choose its streams, and turn FFmpeg's errors into ours."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 
 from thinslice.core.errors import MediaError, MissingMediaError
+
+REMEMBERED_FILES = 4
+
+Fact = TypeVar("Fact")
 
 
 def require_file(path: Path) -> None:
@@ -25,31 +30,71 @@ def damaged(path: Path, why: str) -> MediaError:
     return MediaError(f"{path} cannot be read: {why}. Download or export it again.")
 
 
-@contextlib.contextmanager
-def open_media(path: Path) -> Iterator[InputContainer]:
-    """Open a local file for reading. FFmpeg's errors in the block become `MediaError`."""
+def file_version(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file is written or replaced."""
     require_file(path)
+    stat = path.stat()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def remembered(find: Callable[[Path], Fact]) -> Callable[[Path], Fact]:
+    """Keep what a function finds out about the latest few files, until they change."""
+
+    @functools.lru_cache(maxsize=REMEMBERED_FILES)
+    def of_version(path: Path, _version: tuple[int, ...]) -> Fact:
+        return find(path)
+
+    @functools.wraps(find)
+    def of_file(path: Path) -> Fact:
+        return of_version(path, file_version(path))
+
+    return of_file
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn FFmpeg's errors in the block into a `MediaError` about this file."""
     try:
-        # FFmpeg takes a relative `visit-10:30.mp4` for a protocol, and follows playlists' URLs.
-        with av.open(
-            str(path.absolute()),
-            container_options={"protocol_whitelist": "file"},
-            metadata_errors="ignore",
-        ) as container:
-            yield container
+        yield
     except av.FFmpegError as error:
         raise damaged(path, _diagnosis(path, error)) from None
 
 
+def open_container(path: Path) -> InputContainer:
+    """Open a local file for reading. The caller closes it."""
+    require_file(path)
+    with reading(path):
+        # FFmpeg takes a relative `visit-10:30.mp4` for a protocol, and follows playlists' URLs.
+        return av.open(
+            str(path.absolute()),
+            container_options={"protocol_whitelist": "file"},
+            metadata_errors="ignore",
+        )
+
+
+@contextlib.contextmanager
+def open_media(path: Path) -> Iterator[InputContainer]:
+    """Open a local file for a block, in which FFmpeg's errors become `MediaError`."""
+    with reading(path), open_container(path) as container:
+        yield container
+
+
+def has_pictures(container: InputContainer) -> bool:
+    """Whether the file holds video, and not only sound, cover art or text."""
+    is_text = container.format.name == "tty"  # FFmpeg plays text files as video.
+    return bool(_moving_streams(container)) and not is_text
+
+
+def _moving_streams(container: InputContainer) -> list[av.VideoStream]:
+    streams = container.streams.video
+    return [stream for stream in streams if not stream.disposition & Disposition.attached_pic]
+
+
 def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
     """The stream that FFmpeg ranks best, as the official tools use, but never cover art."""
-    moving = [
-        stream
-        for stream in container.streams.video
-        if not stream.disposition & Disposition.attached_pic
-    ]
-    if not moving or container.format.name == "tty":  # FFmpeg plays text files as `tty` video.
+    if not has_pictures(container):
         raise damaged(path, "it holds no video")
+    moving = _moving_streams(container)
     best = container.streams.best("video")
     stream = next((candidate for candidate in moving if candidate is best), moving[0])
     if stream.codec_context is None:
@@ -60,6 +105,11 @@ def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
 def audio_stream(container: InputContainer) -> av.AudioStream | None:
     """The sound track that FFmpeg ranks best; `None` if there is none."""
     return cast(av.AudioStream | None, container.streams.best("audio"))
+
+
+def audio_streams(container: InputContainer) -> list[av.AudioStream]:
+    """Every sound track that can be decoded, in the file's order."""
+    return [stream for stream in container.streams.audio if stream.codec_context is not None]
 
 
 def start_seconds(container: InputContainer) -> float:
