@@ -3,17 +3,17 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import comb
 
+from thinslice.stats.agreement import Level, alpha_replicates
 from thinslice.stats.intervals import Floats, Interval, Z
+from thinslice.stats.replicates import Clusters
 
 MAX_VOTE_PATTERNS = 2_000_000
-
-Level = Literal["nominal", "ordinal", "interval"]
 
 
 def vote_credit(right: int, wrong: Sequence[int]) -> float:
@@ -55,36 +55,13 @@ def krippendorff_alpha(votes: ArrayLike, level: Level = "nominal") -> float | No
     are in order, and for `interval` evenly spaced too. Items with one rating are left out.
     Gives `None` if the rest hold fewer than two different values.
     """
-    counts = np.asarray(votes, dtype=np.float64)
+    counts = np.asarray(votes, dtype=np.intp)
     counts = counts[counts.sum(1) > 1]
-    totals = counts.sum(0)
-    if np.count_nonzero(totals) < 2:
+    if not counts.size:
         return None
-    observed = _coincidences(counts)
-    expected = _coincidences(totals[None])  # As if all the ratings were of one item.
-    distances = _squared_distances(totals, level)
-    return float(1 - (observed * distances).sum() / (expected * distances).sum())
-
-
-def _coincidences(counts: Floats) -> Floats:
-    """Values × values: how often two ratings of one item are that pair of values.
-
-    Each rating weighs 1 in all, shared among its pairings with the item's other ratings.
-    """
-    weights = counts / (counts.sum(1, keepdims=True) - 1)  # item, value
-    with_itself = np.diag(weights.sum(0))
-    return np.asarray(weights.T @ counts - with_itself)
-
-
-def _squared_distances(totals: Floats, level: Level) -> Floats:
-    """Values × values: how much two values disagree. `totals` holds how often each was given."""
-    if level == "nominal":
-        return 1 - np.eye(len(totals))
-    if level == "ordinal":
-        positions = totals.cumsum() - totals / 2  # The middle rank of each value's ratings.
-    else:
-        positions = np.arange(len(totals), dtype=np.float64)
-    return np.asarray((positions[:, None] - positions) ** 2)
+    items, values = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), counts.shape[1])
+    alpha = alpha_replicates(items, values.astype(np.float64), Clusters.single(len(counts)), level)
+    return None if np.isnan(alpha[0]) else float(alpha[0])
 
 
 class RankCorrelation(NamedTuple):
