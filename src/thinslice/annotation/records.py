@@ -5,6 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 
+@dataclass(frozen=True, slots=True)
+class Word:
+    """One word of an utterance, with its own time."""
+
+    start: float
+    """When it begins, in seconds."""
+    end: float
+    """When it ends."""
+    text: str
+    """The word, with any space that the file has before it."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Annotation:
     """One annotation, utterance or event."""
@@ -25,6 +37,12 @@ class Annotation:
     """Its code, or what is said."""
     codes: Mapping[str, str] = field(default_factory=dict)
     """Its codes by name, where it has several, as a Datavyu cell does."""
+    words: tuple[Word, ...] = ()
+    """Its words, where the file gives each a time."""
+    media: str = field(default="", compare=False)
+    """The recording's file as the annotation file links to it; blank if it links to none."""
+    place: str = field(default="", compare=False)
+    """Where the file has it, for messages: `row 7`, or `tier gaze, annotation a12`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +57,22 @@ class Tier:
     """Whom it is about, if the file says."""
     coder: str = ""
     """Who coded it, if the file says."""
+    may_be_speech: bool = field(default=True, compare=False)
+    """False where the file shows that it holds codes, as a controlled vocabulary does."""
+    parent: str = field(default="", compare=False)
+    """The tier that it depends on, if any."""
+    media: str = field(default="", compare=False)
+    """The recording's file as the annotation file links to it; blank if it links to none."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Contents:
+    """What the reader of one format finds in a file."""
+
+    annotations: list[Annotation]
+    """The annotations, in the file's order."""
+    tiers: list[Tier] = field(default_factory=list)
+    """The tiers that the file declares. Any other that an annotation is on follows them."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -53,7 +53,7 @@ def find_header(reading: Reading, spellings: Spellings, required: Sequence[str])
 
 def folded(name: str) -> str:
     """A column's name whatever its case and punctuation: `Answer idx` is `answer_idx`."""
-    words = re.sub(r"[\W_]", _space_unless_mark, _exact(name).casefold()).split()
+    words = re.sub(r"[\W_]", _space_unless_mark, as_spelled(name).casefold()).split()
     return "_".join(words)
 
 
@@ -62,14 +62,14 @@ def _space_unless_mark(character: re.Match[str]) -> str:
     return character[0] if unicodedata.category(character[0]).startswith("M") else " "
 
 
-def _exact(name: str) -> str:
+def as_spelled(name: str) -> str:
     """The name less only what cannot be seen: spaces round it, and how its accents are stored."""
     return unicodedata.normalize("NFC", name).strip().strip(INVISIBLE)
 
 
-def _loose(name: str) -> str:
+def loosely(name: str) -> str:
     """The same for `sampleId` and `Sample ID`. A name with no letter or digit, like `#`, stays."""
-    return folded(name).replace("_", "") or _exact(name)
+    return folded(name).replace("_", "") or as_spelled(name)
 
 
 def _places(cells: Sequence[str], spellings: Spellings) -> dict[str, list[int]]:
@@ -77,13 +77,13 @@ def _places(cells: Sequence[str], spellings: Spellings) -> dict[str, list[int]]:
     exact: dict[str, list[int]] = {}
     loose: dict[str, list[int]] = {}
     for place, cell in enumerate(cells):
-        if _exact(cell):
-            exact.setdefault(_exact(cell), []).append(place)
-            loose.setdefault(_loose(cell), []).append(place)
+        if as_spelled(cell):
+            exact.setdefault(as_spelled(cell), []).append(place)
+            loose.setdefault(loosely(cell), []).append(place)
 
     def first_match(names: Sequence[str]) -> list[int]:
         for name in names:
-            if places := exact.get(_exact(name)) or loose.get(_loose(name)):
+            if places := exact.get(as_spelled(name)) or loose.get(loosely(name)):
                 return places
         return []
 

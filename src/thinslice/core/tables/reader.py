@@ -1,5 +1,7 @@
 """Find a table, and give its rows by column name, as text."""
 
+import contextlib
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -7,7 +9,15 @@ from thinslice.core.errors import InputError, nearest
 from thinslice.core.files import located
 from thinslice.core.names import caseless
 from thinslice.core.tables.formats import check_row_count, readings
-from thinslice.core.tables.header import INVISIBLE, Header, Spellings, find_header, folded
+from thinslice.core.tables.header import (
+    HEADER_WITHIN_ROWS,
+    INVISIBLE,
+    Header,
+    Spellings,
+    as_spelled,
+    find_header,
+    folded,
+)
 from thinslice.core.tables.rows import Row, Table
 
 SUFFIXES = (".parquet", ".jsonl", ".csv", ".tsv", ".xlsx")
@@ -71,6 +81,16 @@ def read_table(
     return _table_under(header, path)
 
 
+def opening_rows(path: Path) -> list[list[str]]:
+    """The rows that may be the header, by every separator or sheet, to tell what a table holds."""
+    rows = []
+    for reading in readings(path):
+        with contextlib.suppress(InputError):  # Quotes make no sense under a wrong separator.
+            for _number, cells in itertools.islice(reading(), HEADER_WITHIN_ROWS):
+                rows.append([as_spelled(cell) for cell in cells])
+    return rows
+
+
 def _as_asked(name: str, spellings: Spellings) -> str:
     """What to call a wanted column in a message: its alias, if it has just one."""
     return spellings[name][0] if len(spellings[name]) == 1 else name
@@ -127,4 +147,6 @@ def _table_under(header: Header, path: Path) -> Table:
             by_name[name] = by_name.get(names[place], "")
         rows.append(Row(number, by_name))
         check_row_count(path, len(rows))
-    return Table(path, (*filter(None, names), *sharing), tuple(rows))
+    places = {name: place for place, name in enumerate(names) if name} | sharing
+    headings = {name: as_spelled(header.cells[place]) for name, place in places.items()}
+    return Table(path, (*filter(None, names), *sharing), tuple(rows), headings)

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 NULLS = frozenset({"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "\\n"})
@@ -16,6 +16,26 @@ WHOLE = re.compile(r"\+?(?P<digits>\d{1,18})([.,]0*)?")  # 9816 or 9816.0
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*")  # 9,816 or 1 209 816
 # 9,000 could be nine, and 1.125 a number of seconds given by mistake.
 AMBIGUOUS = re.compile(r"[1-9]\d{0,2}(,000|\.\d{3})")
+CLOCK_TIME = re.compile(
+    r"""
+    (?: (?P<hours>\d{1,3}) : )?             # 2:01:05,5
+    (?P<minutes>\d{1,4}) :                  # 1:05
+    (?P<seconds>[0-5]?\d)
+    (?: [.,] (?P<fraction>\d{1,20})         # 1:05.5
+      | (?(hours) : (?P<milliseconds>\d{3}) | (?!) )  # 00:01:05:500, as Datavyu writes
+    )?
+    """,
+    re.VERBOSE,
+)
+
+
+def clock_seconds(text: str) -> float | None:
+    """The seconds in a time such as `1:05` or `2:01:05.5`. None for any other text."""
+    clock = CLOCK_TIME.fullmatch(text)
+    if not clock:
+        return None
+    whole = 3600 * int(clock["hours"] or 0) + 60 * int(clock["minutes"]) + int(clock["seconds"])
+    return float(f"{whole}.{clock['fraction'] or clock['milliseconds'] or 0}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +73,20 @@ class Row:
                 return number
         raise ValueError(f"{column} is {self[column]!r}; it must be a number")
 
+    def seconds(self, column: str) -> float | None:
+        """A time that is written as seconds or as a clock shows it, or None if it is missing.
+
+        Raises ValueError with a message for the user.
+        """
+        text = self.nullable(column)
+        if ":" not in text:
+            seconds = self.decimal(column)
+        elif (seconds := clock_seconds(text)) is None:
+            raise ValueError(f"{column} is {text!r}; write seconds, or a time such as 1:02:03.5")
+        if seconds is not None and seconds < 0:
+            raise ValueError(f"{column} is {text}; it must be 0 seconds or more")
+        return seconds
+
     def integer(self, column: str) -> int:
         """A whole number from 0 up. Raises ValueError with a message for the user."""
         text = self[column]
@@ -75,3 +109,5 @@ class Table:
     """Those that were asked for by the names asked for, and the others in `snake_case`."""
     rows: tuple[Row, ...]
     """The rows below the header, less blank ones."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """Each of `columns` as the file spells it."""

@@ -26,11 +26,15 @@ def check_size(path: Path, max_bytes: int) -> None:
 
 def read_text(path: Path, *, max_bytes: int = 2**20) -> str:
     """The file's text with LF line ends, in the encoding that chardet finds in all its bytes."""
-    import chardet  # Slow to import, and not every command reads a text.
-
     path = located(path)
     check_size(path, max_bytes)
-    data = path.read_bytes()
+    return decoded(path.read_bytes(), path)
+
+
+def decoded(data: bytes, path: Path) -> str:
+    """Bytes from the file at `path` as text with LF line ends."""
+    import chardet  # Slow to import, and not every command reads a text.
+
     encoding = chardet.detect(
         data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=max(len(data), 1)
     )["encoding"]

@@ -1,0 +1,154 @@
+"""A lab's own table of timed codes, and the table that `thinslice annotations` writes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from thinslice.annotation.formats import SPEECH
+from thinslice.annotation.formats.naming import named_after, recording_names
+from thinslice.annotation.records import Annotation, Contents, Tier
+from thinslice.core.errors import InputError
+from thinslice.core.tables import Row, RowFaults, Table, read_table
+from thinslice.core.tables.header import loosely
+
+SECONDS = ("", "s", "sec", "secs", "seconds", "ss.msec", "hh:mm:ss.ms", "hh:mm:ss", "mm:ss")
+MILLISECONDS = ("ms", "msec", "milliseconds")
+IN_MILLISECONDS = re.compile(r"(?<!ss)(ms|msec|milliseconds)$")
+
+
+def _with_units(*names: str) -> list[str]:
+    """Each name with each unit: `start`, `start (s)`, and ELAN's `Begin Time - msec`."""
+    return [
+        f"{name} {word} {unit}".strip()
+        for name in names
+        for unit in (*SECONDS, *MILLISECONDS)
+        for word in ("", "time")
+    ]
+
+
+COLUMNS = {
+    "start": _with_units("start", "begin", "onset", "tmin", "from", "time", "timestamp"),
+    "end": _with_units("end", "stop", "offset", "tmax", "to", "finish"),
+    "duration": _with_units("duration", "dur"),
+    "recording": [
+        "recording", "video", "file", "video_id", "recording_id", "filename", "media",
+        "media_file", "video_file", "video_name", "session", "session_id", "dyad_id", "dyad",
+    ],
+    "tier": ["tier", "type", "kind", "tier_name", "variable", "track", "layer"],
+    "participant": [
+        "participant", "person", "who", "speaker", "subject", "actor", "participant_id",
+        "speaker_id",
+    ],
+    "coder": ["coder", "annotator", "rater", "observer", "coder_id", "rater_id"],
+    "text": [
+        "text", "value", "annotation", "code", "label", "transcript", "utterance", "behavior",
+        "behaviour", "event", "content", "trial_type",
+    ],
+}  # fmt: skip
+"""What each column may be called, in order of preference. Case and punctuation do not matter."""
+LOOSE_NAMES = {column: set(map(loosely, names)) for column, names in COLUMNS.items()}
+RATED_ITEMS = {"clipid", "sampleid", "questionid", "item"}
+NOT_CODES = {"filepath", "id", "comment", "comments", "note", "notes"}
+NAMED_CODE = re.compile(r"(\w+)=(.*?)(?:; (?=\w+=)|\Z)", re.DOTALL)  # hand=left; look=1
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    """Whether a row names a start time and more. One that names a rated item heads ratings."""
+    names = set(map(loosely, cells))
+    columns = {column for column in COLUMNS if not names.isdisjoint(LOOSE_NAMES[column])}
+    says_more = not columns.isdisjoint({"end", "duration", "text", "recording"})
+    return "start" in columns and says_more and names.isdisjoint(RATED_ITEMS)
+
+
+def read(path: Path) -> Contents:
+    """A row's code is in its text column. Without that or a tier column, each column is a tier."""
+    table = read_table(path, ["start"], list(COLUMNS)[1:], COLUMNS)
+    recordings = recording_names({row["recording"] for row in table.rows})
+    tier_columns = _tier_columns(table)
+    annotations = []
+    tiers = {}
+    with RowFaults(path) as faults:
+        for row in table.rows:
+            with faults.at(row):
+                recording = recordings[row["recording"]] or _only_recording(table)
+                annotation = _annotation(table, row, recording)
+                if not tier_columns:
+                    annotations.append(annotation)
+                for tier, code in _codes_by_tier(table, row, tier_columns, annotation):
+                    tiers[tier] = None
+                    if code:
+                        annotations.append(replace(annotation, tier=tier.name, text=code))
+    return Contents(annotations=annotations, tiers=list(tiers))
+
+
+def _tier_columns(table: Table) -> list[str]:
+    """The columns that are tiers, in a table with one for each variable."""
+    if "text" in table.columns or "tier" in table.columns:
+        return []
+    known = NOT_CODES.union(*LOOSE_NAMES.values())
+    uses = Counter(column for column in table.columns if loosely(column) not in known)
+    for column, count in uses.items():
+        if count > 1:
+            raise InputError(
+                f"{table.path}: the column {table.headings[column]} appears twice. Rename one."
+            )
+    return list(uses)
+
+
+def _codes_by_tier(
+    table: Table, row: Row, columns: Sequence[str], shared: Annotation
+) -> Iterator[tuple[Tier, str]]:
+    for column in columns:
+        tier = Tier(
+            recording=shared.recording,
+            name=table.headings[column],
+            participant=shared.participant,
+            coder=shared.coder,
+            media=shared.media,
+        )
+        yield tier, row[column]
+
+
+def _only_recording(table: Table) -> str:
+    if "recording" in table.columns:
+        raise ValueError(f"{table.headings['recording']} is blank; fill it in")
+    return named_after(table.path)
+
+
+def _annotation(table: Table, row: Row, recording: str) -> Annotation:
+    start = _seconds(table, row, "start")
+    end = _seconds(table, row, "end")
+    if "end" not in table.columns and start is not None:
+        end = round(start + (_seconds(table, row, "duration") or 0), 6)
+    text = row["text"]
+    return Annotation(
+        recording=recording,
+        tier=row["tier"] or _default_tier(table, row),
+        participant=row["participant"],
+        coder=row["coder"],
+        start=start,
+        end=end,
+        text=text,
+        codes=dict(NAMED_CODE.findall(text)) if NAMED_CODE.match(text) else {},
+        media=row["recording"],
+        place=f"row {row.number}",
+    )
+
+
+def _default_tier(table: Table, row: Row) -> str:
+    """Without a tier column, the codes' own heading names it, and a transcript's speaker."""
+    if "tier" in table.columns:
+        return ""
+    heading = table.headings.get("text", "")
+    if loosely(heading) in ("", "text", "transcript", "utterance"):
+        return row["participant"] or SPEECH
+    return heading
+
+
+def _seconds(table: Table, row: Row, column: str) -> float | None:
+    time = row.seconds(column)
+    if time is None or ":" in row[column]:
+        return time
+    return time / 1000 if IN_MILLISECONDS.search(loosely(table.headings[column])) else time
