@@ -1,12 +1,14 @@
 """The keys of a codebook that make coders' files its answer key. docs/mapping.md describes them."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
-from thinslice.annotation.mapping import Names, TierMapping
-from thinslice.core.tables.settings import strictly
+from thinslice.annotation.mapping import Name, Names, TierMapping, pattern_with
+from thinslice.core.tables.settings import OneOrMore, strictly
 
 __all__ = ["CodersFiles", "TierMapping"]
+
+FilePattern = Annotated[Name, pattern_with("coder", "recording")]
 
 
 @strictly
@@ -14,7 +16,7 @@ __all__ = ["CodersFiles", "TierMapping"]
 class CodersFiles:
     """Where a lab's coders keep their codes, and how those make one key."""
 
-    annotations: Names = field(default_factory=list)
+    annotations: Annotated[list[FilePattern], OneOrMore] = field(default_factory=list)
     """Their files or folders. `*` is any text; `{coder}` and `{recording}` are those names."""
     key: Literal["majority", "unanimous"] = "majority"
     """How far the coders of a window must agree for it to get a reference."""

@@ -1,0 +1,143 @@
+"""Who coded each tier of an annotation file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from thinslice.annotation.notes import Notes
+from thinslice.annotation.reading import tier_of
+from thinslice.annotation.recordings import WORD, Recordings, words_of
+from thinslice.annotation.records import Annotation, AnnotationFile, Tier
+from thinslice.core.errors import InputError, abridged
+from thinslice.core.names import caseless, composed
+
+MODEL_PREFIX = "model:"
+FURTHER_TIER = re.compile(r" #\d+$")  # A model's overlapping windows go on to `gaze #2`.
+SAME_CODER = (
+    "These files have the same coder, recording and tier as another. Each counts as a coder of "
+    "its own, so remove any that is a copy"
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CodedTier:
+    """One coder's work on one tier of one recording."""
+
+    path: Path
+    """The file that it is in."""
+    format: str
+    """What that file was read as."""
+    recording: str
+    """The recording that it is about."""
+    name: str
+    """What the lab calls it."""
+    participant: str
+    """Whom it is about; empty if the file does not say."""
+    coder: str
+    """Who coded it."""
+    annotations: Sequence[Annotation]
+    """What is marked on it."""
+
+    @property
+    def plain_name(self) -> str:
+        """Its name without its coder's: `gaze`, for Anna's `gaze_anna` or `Anna gaze`."""
+        if is_model(self.coder):
+            return FURTHER_TIER.sub("", self.name)
+        coder = re.escape(composed(self.coder))
+        at_either_end = rf"^{coder}[\W_]+|[\W_]+{coder}[)\]]?$"
+        return re.sub(at_either_end, "", composed(self.name), flags=re.IGNORECASE) or self.name
+
+    @property
+    def place(self) -> str:
+        """Where it is, for messages."""
+        return f"{self.path} tier {self.name}"
+
+
+def is_model(coder: str) -> bool:
+    """Whether the coder is a model, as in a file that `export` wrote."""
+    return caseless(coder).startswith(MODEL_PREFIX)
+
+
+def tiers_about(
+    files: Sequence[AnnotationFile], recordings: Sequence[str], notes: Notes
+) -> list[CodedTier]:
+    """The files' tiers, each with its coder and with one of these recordings."""
+    known = Recordings(recordings)
+    tiers: list[CodedTier] = []
+    for file in files:
+        by_recording = tiers_by_recording(file)
+        for of_recording in by_recording.values():
+            first = next(iter(of_recording))
+            if recording := known.meant_by(file, first, notes, is_only_one=len(by_recording) == 1):
+                tiers += coded_tiers(file, of_recording, recording)
+    if not tiers:
+        raise InputError(
+            f"No tier in {abridged([str(file.path) for file in files])} is about any of the "
+            f"recordings {abridged(recordings, 20)}. Link each file to its video, or name it alike."
+        )
+    return tiers
+
+
+def tiers_by_recording(file: AnnotationFile) -> dict[str, dict[Tier, list[Annotation]]]:
+    """Each tier's annotations, under the name that the file has for its recording."""
+    grouped: dict[str, dict[Tier, list[Annotation]]] = defaultdict(lambda: defaultdict(list))
+    for tier in file.tiers:
+        grouped[tier.recording][tier] = []
+    for annotation in file.annotations:
+        grouped[annotation.recording][tier_of(annotation)].append(annotation)
+    return grouped
+
+
+def coded_tiers(
+    file: AnnotationFile, tiers: dict[Tier, list[Annotation]], recording: str
+) -> Iterator[CodedTier]:
+    """A file's tiers of one recording. Where one names no coder, the file's path does."""
+    for tier, annotations in tiers.items():
+        linked = tier.recording if tier.media else ""
+        yield CodedTier(
+            path=file.path,
+            format=file.format,
+            recording=recording,
+            name=tier.name,
+            participant=tier.participant,
+            coder=tier.coder or _coder_in(file.path, f"{recording} {linked}"),
+            annotations=annotations,
+        )
+
+
+def _coder_in(path: Path, recording: str) -> str:
+    """What the file's name has besides the recording's, or else the nearest such folder's."""
+    taken = words_of(recording)
+    for name in [path.stem, *reversed(path.absolute().parent.parts)]:
+        if rest := [word for word in WORD.findall(composed(name)) if caseless(word) not in taken]:
+            return "_".join(rest)
+    return path.name
+
+
+def with_coders_apart(tiers: Sequence[CodedTier], notes: Notes) -> list[CodedTier]:
+    """The tiers, with one spelling for each coder, and no coder twice on a tier of a recording.
+
+    A file that was made from another keeps its annotator, though someone else codes it.
+    """
+    spellings: dict[str, str] = {}
+    paths: dict[tuple[str, ...], set[Path]] = defaultdict(set)
+    for tier in tiers:
+        spellings.setdefault(caseless(tier.coder), tier.coder)
+        paths[_work(tier)].add(tier.path)
+
+    apart = []
+    for tier in tiers:
+        coder = spellings[caseless(tier.coder)]
+        if rivals := paths[_work(tier)] - {tier.path}:
+            name = _coder_in(tier.path, tier.recording)
+            is_taken = any(_coder_in(path, tier.recording) == name for path in rivals)
+            coder = f"{coder} ({tier.path if is_taken else name})"
+            notes.add(SAME_CODER, str(tier.path))
+        apart.append(replace(tier, coder=coder))
+    return apart
+
+
+def _work(tier: CodedTier) -> tuple[str, ...]:
+    return tuple(map(caseless, (tier.coder, tier.recording, tier.name, tier.participant)))
