@@ -11,7 +11,6 @@ from PIL import Image
 from thinslice.analysis.scoring.open_answers import RANGES, verdict_of
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.analysis.scoring.trials import UNANSWERED, Trial
-from thinslice.benchmarks.cells import LETTERS
 from thinslice.core.console import log, progress
 from thinslice.core.errors import MediaError
 from thinslice.core.records import Clip
@@ -21,6 +20,7 @@ from thinslice.media.pictures import upright_pictures
 from thinslice.media.sampling import Clock, Sampling
 from thinslice.media.timeline import read_timeline
 from thinslice.media.worker import MediaWorkers
+from thinslice.report.timelines import time_label
 from thinslice.runs.swapping import with_other_clips
 
 WITHHELD = "[transcript withheld]"
@@ -92,6 +92,8 @@ def _row(run: ScoredRun, trial: Trial, media: str, *, may_quote: bool) -> _Row:
             prompt.replace(trial.transcript, WITHHELD) if trial.transcript in prompt else WITHHELD
         )
     reply = trial.answer.text if trial.answer else ""
+    if trial.choice in options and not (question.wording.scale and reply == trial.choice):
+        reply += f" → {options[trial.choice]}"
     kind = question.tags.get(run.rules.kind_tag or "")
     return _Row(
         id=question.id,
@@ -100,7 +102,7 @@ def _row(run: ScoredRun, trial: Trial, media: str, *, may_quote: bool) -> _Row:
         question=question.wording.text,
         prompt=prompt,
         reasoning=_reasoning(trial, may_quote=may_quote),
-        reply=f"{reply} → {options[trial.choice]}" if trial.choice in options else reply,
+        reply=reply,
         reference=options.get(question.reference or "", question.reference or ""),
         notes="\n".join(_notes(trial, run)),
         media=media,
@@ -131,10 +133,10 @@ def _in_one_row(trial: Trial, rows: Sequence[_Row]) -> _Row:
 
 
 def _order_in_words(number: int, order: Trial, row: _Row) -> str:
-    lettered = zip(LETTERS, order.question.wording.options, strict=False)
+    choices = order.question.wording.choices
     lines = [
         f"Order {number}: {row.outcome}",
-        " · ".join(f"{letter}. {option.text}" for letter, option in lettered),
+        " · ".join(f"{letter}. {option.text}" for letter, option in choices.items()),
     ]
     if row.reasoning:
         lines.append(f"Reasoning: {row.reasoning}")
@@ -165,6 +167,8 @@ def _notes(trial: Trial, run: ScoredRun) -> Iterator[str]:
         yield answer.error
     if answer and answer.probabilities and trial.choice in answer.probabilities:
         yield f"Probability of this choice: {answer.probabilities[str(trial.choice)]:.0%}"
+    if window := trial.question.window:
+        yield f"{trial.source}, from {time_label(window.start)} to {time_label(window.end)}"
     if not trial.description:
         return
     for judge in run.judges:

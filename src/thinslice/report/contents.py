@@ -17,19 +17,23 @@ from thinslice.analysis.scoring.pairing import Pairing, RunPair
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.analysis.scoring.spread import Spread, spreads_of
 from thinslice.analysis.scoring.wordings import Wordings, name_wordings
+from thinslice.analysis.timelines import timelines_of
 from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.report import charts
 from thinslice.report.charts import Chart
+from thinslice.report.timelines import TimelineChart, timeline_chart
 from thinslice.report.views.audit import controls_section, shortcuts_section
 from thinslice.report.views.baselines import baseline_sections, every_measure_section
 from thinslice.report.views.checklist import checklist_section
 from thinslice.report.views.comparison import against_best_section, comparison_section
-from thinslice.report.views.layout import Section, Table
+from thinslice.report.views.keyless import answers_section
+from thinslice.report.views.layout import Section
 from thinslice.report.views.leaderboard import leaderboard_section, published_section
 from thinslice.report.views.raters import ratings_section
-from thinslice.report.views.score import KEYLESS, cautions, score_section, share_cells
+from thinslice.report.views.score import cautions, score_section
 from thinslice.report.views.spread import spread_section, wording_means_section, wordings_section
+from thinslice.report.views.variables import key_note
 
 Columns = Mapping[str, str] | None
 
@@ -44,7 +48,7 @@ class Folded:
     """What then appears."""
 
 
-Item = Section | Chart | Folded
+Item = Section | Chart | TimelineChart | Folded
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +75,7 @@ def chapters(
         items = _set_items(
             of_set, wordings, ratings, columns, against_best=not pairing.with_baselines
         )
-        contents.append(Chapter(of_set[0].rules.title, list(items)))
+        contents.append(Chapter(of_set[0].rules.title, [*items, *_timeline_items(of_set)]))
     if baseline_items := list(_baseline_items(pairing.with_baselines, wordings)):
         contents.append(Chapter("Baselines", baseline_items))
     if len(set(wordings.of_run.values())) > 1 and wordings.named:
@@ -110,7 +114,7 @@ def _set_items(
     if runs[0].is_keyless:
         if ratings:
             runs[0].require_references("scoring raters")
-        yield _answers_section(runs)
+        yield answers_section(runs)
         return
     yield from _before_and_after(runs)
     board = _board(runs, ratings, columns)
@@ -123,6 +127,13 @@ def _set_items(
     if board.people:
         sections = [ratings_section(modality, score) for modality, score in board.people.items()]
         yield Folded("Human ratings in full", sections)
+
+
+def _timeline_items(runs: Sequence[ScoredRun]) -> Iterator[TimelineChart]:
+    if runs[0].rules.is_codebook:
+        timelines = timelines_of(runs)
+        if timelines.recordings:
+            yield timeline_chart(runs[0].rules.title, timelines)
 
 
 def _spread_sections(spreads: Sequence[Spread]) -> Iterator[Section]:
@@ -160,6 +171,8 @@ def _board_items(board: Leaderboard, runs: Sequence[ScoredRun]) -> Iterator[Item
     if best.questions:
         yield charts.headlines(board, best.macro_chance or best.chance)
     yield leaderboard_section(board)
+    if best.variables:
+        yield Section("What accuracy is of", [key_note(best.variables)])
     if any(entry.detection.d_prime is not None for entry in board.entries):
         yield charts.sensitivity_and_bias(board)
     if rules.kind_tag and 0 < len(best.by.get(rules.kind_tag, ())) <= charts.MAX_KINDS:
@@ -168,23 +181,6 @@ def _board_items(board: Leaderboard, runs: Sequence[ScoredRun]) -> Iterator[Item
     if rules.published:
         published = published_section(rules.title, rules.published)
         yield Folded(f"{published.title}, for context", [published])
-
-
-def _answers_section(runs: Sequence[ScoredRun]) -> Section:
-    """What runs on a keyless set chose, side by side."""
-    names = sorted({name for run in runs for name in run.score.distribution})
-    rows = [
-        [
-            run.name,
-            f"{run.score.questions + run.score.open.questions:,}",
-            f"{run.score.answered + run.score.open.answered:,}",
-            f"{len(run.score.excluded):,}",
-            *share_cells(run.score.distribution, names),
-        ]
-        for run in runs
-    ]
-    table = Table(["Run", "Asked", "Answered", "Excluded", *names], rows)
-    return Section(f"{runs[0].rules.title} answers", [KEYLESS, table])
 
 
 def _audit_items(runs: Sequence[ScoredRun], audits: Sequence[Audit]) -> Iterator[Section]:

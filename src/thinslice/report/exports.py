@@ -56,7 +56,10 @@ def _file_stem(title: str) -> str:
 def _flattened(chapters: Sequence[Chapter]) -> Iterator[Section | Chart]:
     for chapter in chapters:
         for item in chapter.items:
-            yield from item.sections if isinstance(item, Folded) else [item]
+            if isinstance(item, Folded):
+                yield from item.sections
+            elif isinstance(item, Section | Chart):  # A timeline is no picture apart from the page.
+                yield item
 
 
 def as_markdown(table: Table) -> str:

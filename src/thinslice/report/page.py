@@ -62,6 +62,7 @@ def write_report(
     page = templates.get_template("report.html").render(
         chapters=contents,
         note=note,
+        kind_label="Variable" if all(run.rules.is_codebook for run in opened) else "Subtype",
         with_media=with_media,
         version=VERSION,
         licences=list(dict.fromkeys(run.rules.licence for run in opened if run.rules.licence)),
