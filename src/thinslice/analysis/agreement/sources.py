@@ -1,0 +1,195 @@
+"""Read any mix of runs, annotation files and tables into one list of ratings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from thinslice.analysis.agreement.catalogue import Catalogue, ItemMatcher
+from thinslice.analysis.agreement.codebooks import setting_of, window_codes
+from thinslice.analysis.agreement.columns import ROLES, columns_called, header_of, table_under
+from thinslice.analysis.agreement.models import is_export, ratings_of_export, ratings_of_run
+from thinslice.analysis.agreement.records import Choices, Item, Rating
+from thinslice.analysis.agreement.tables import TableReader
+from thinslice.analysis.scoring.runs import open_runs
+from thinslice.annotation import is_annotation_file
+from thinslice.annotation.formats import plain
+from thinslice.annotation.reading import FORMATS
+from thinslice.benchmarks.setfile import SetFile
+from thinslice.core.errors import InputError, abridged
+from thinslice.core.files import located
+from thinslice.core.names import caseless
+from thinslice.core.tables import SUFFIXES
+from thinslice.runs.store.reading import SPEC_FILE
+from thinslice.runs.store.sweeps import is_sweep
+
+MAX_RATINGS = 2_000_000
+TEXT_TABLES = (*SUFFIXES, ".txt", ".json")
+
+Times = tuple[float, float | None]
+
+
+@dataclass(slots=True)
+class Gathered:
+    """All that the sources hold."""
+
+    catalogue: Catalogue
+    """What the set file and the runs know of the variables."""
+    files: list[Path] = field(default_factory=list)
+    """The files that were read."""
+    ratings: list[Rating] = field(default_factory=list)
+    """The ratings, blank ones too. An item has one form in them all."""
+    notes: list[str] = field(default_factory=list)
+    """How the sources were read, and what in them needs a look."""
+
+    def add(self, ratings: Sequence[Rating]) -> None:
+        """Take in more ratings, up to the limit."""
+        self.ratings += ratings
+        if len(self.ratings) > MAX_RATINGS:
+            raise InputError(
+                f"The sources hold over {MAX_RATINGS:,} ratings, the limit. Compare fewer at once."
+            )
+
+
+def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> Gathered:
+    """Read the sources. If none holds people's codes, the files that the codebook names do."""
+    folders = [path for path in sources if _holds_runs(path)]
+    files = [file for path in sources if path not in folders for file in _files_at(path)]
+    _refuse_repeats([*folders, *files])
+    runs = open_runs(folders) if folders else []
+    setting = setting_of(set_file, runs)
+    gathered = Gathered(setting.catalogue, list(files), notes=list(setting.notes))
+    for run in runs:
+        gathered.add(list(ratings_of_run(run)))
+        gathered.files += run.stored.folder.iterdir()
+
+    headers = {path: header for path in files if (header := _header_if_ratings(path, choices))}
+    _check_columns_exist(headers, choices)
+    is_alone = len(files) == 1 and not runs
+    timed = [path for path in files if path not in headers]
+    timed += _read_tables(headers, gathered, choices, is_alone=is_alone)
+    if set_file and not files:
+        timed = SetFile(set_file).key_files(set_file.parent)
+        gathered.files += timed
+    if timed:
+        coded, windows = window_codes(timed, setting, gathered.ratings, choices)
+        names = abridged(list(map(str, timed)), 3)
+        gathered.notes += [f"{names}: timed codes are compared in {windows}.", *coded.notes]
+        ratings = []
+        for code in coded.codes:
+            item = Item(code.recording, start=code.start, end=code.end)
+            text = "" if code.value is None else str(code.value)
+            ratings.append(Rating(code.variable, code.coder, item, text, f"{code.coder}'s tiers"))
+        gathered.add(ratings)
+    elif choices.window:
+        raise InputError("--window is for timed codes, and no source has any. Drop it.")
+
+    matcher = ItemMatcher(gathered.catalogue, gathered.ratings)
+    matched = {item: matcher.match(item) for item in {rating.item for rating in gathered.ratings}}
+    gathered.ratings = [rating._replace(item=matched[rating.item]) for rating in gathered.ratings]
+    return gathered
+
+
+def _holds_runs(path: Path) -> bool:
+    return (path / SPEC_FILE).is_file() or is_sweep(path)
+
+
+def _files_at(path: Path) -> list[Path]:
+    """The file itself, or the tables and annotation files in a folder and below it."""
+    path = located(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a run, an annotation file or a table.")
+    if not path.is_dir():
+        return [path]
+    shown = (file for file in sorted(path.rglob("[!.~]*")) if file.is_file())
+    files = [f for f in shown if f.suffix.casefold() in SUFFIXES or is_annotation_file(f)]
+    if not files:
+        raise InputError(f"{path} is not a run, and holds no annotation file or table.")
+    return files
+
+
+def _refuse_repeats(paths: Sequence[Path]) -> None:
+    counts = Counter(path.resolve() for path in paths)
+    for path in paths:
+        if counts[path.resolve()] > 1:
+            raise InputError(f"{path} is given twice, and would agree with itself. Give it once.")
+
+
+def _header_if_ratings(path: Path, choices: Choices) -> list[str] | None:
+    """The columns of a table that may hold ratings; `None` for a file of timed codes."""
+    if path.suffix.casefold() not in TEXT_TABLES:
+        return None
+    if not is_annotation_file(path):
+        return header_of(path, choices)
+    if path.suffix.casefold() == ".json" or choices.window:
+        return None
+    header = header_of(path, choices)
+    formats = [kind for kind in FORMATS if kind.fits and kind.fits(header)]
+    tiers = columns_called(set(plain.COLUMNS["tier"]) - set(ROLES["variable"]), header)
+    return header if formats and formats[0].read is plain.read and not tiers else None
+
+
+def _check_columns_exist(headers: dict[Path, list[str]], choices: Choices) -> None:
+    columns = list(dict.fromkeys(column for header in headers.values() for column in header))
+    for name in choices.columns.values():
+        if not columns_called([name], columns):
+            raise InputError(
+                f"--column names {name!r}, and no table of ratings has it "
+                f"(columns found: {abridged(columns, 20) or 'none'})."
+            )
+
+
+def _read_tables(
+    headers: dict[Path, list[str]], gathered: Gathered, choices: Choices, *, is_alone: bool
+) -> list[Path]:
+    """Add the tables' ratings. Gives the tables whose rows turn out to be timed codes."""
+    names = _rater_names(list(headers))
+    read: dict[Path, tuple[list[Rating], str]] = {}
+    for (path, header), name in zip(headers.items(), names, strict=True):
+        table = table_under(header, path)
+        if is_export(header):
+            gathered.add(ratings_of_export(table, {rating.rater for rating in gathered.ratings}))
+            continue
+        reader = TableReader(table, name, is_alone, gathered.catalogue, choices)
+        layout = reader.layout()
+        read[path] = reader.ratings(layout), reader.description(layout)
+
+    everything = [*gathered.ratings, *(r for ratings, _ in read.values() for r in ratings)]
+    shared = _shared_windows(everything, gathered.catalogue)
+    timed = []
+    for path, (ratings, description) in read.items():
+        if plain.is_header(headers[path]) and not _rates_windows(ratings, shared):
+            timed.append(path)
+        else:
+            gathered.add(ratings)
+            gathered.notes.append(description)
+    return timed
+
+
+def _rater_names(paths: Sequence[Path]) -> list[str]:
+    """What to call each file's rater: its name, or its folder's if the files are named alike."""
+    for name_of in (lambda path: path.stem, lambda path: path.absolute().parent.name):
+        names = [name_of(path) for path in paths]
+        if len(set(map(caseless, names))) == len(paths):
+            return names
+    return list(map(str, paths))
+
+
+def _shared_windows(ratings: Sequence[Rating], catalogue: Catalogue) -> set[Times]:
+    """The times of the known windows, and of the items that several raters have."""
+    raters: dict[Item, set[str]] = defaultdict(set)
+    for rating in ratings:
+        if rating.item.start is not None:
+            raters[rating.item].add(rating.rater)
+    items = [*catalogue.items.values(), *(item for item in raters if len(raters[item]) > 1)]
+    return set(_times(items))
+
+
+def _rates_windows(ratings: Sequence[Rating], shared: set[Times]) -> bool:
+    """Whether most rows are about set windows. Times that each coder chose are timed codes."""
+    times = list(_times([rating.item for rating in ratings]))
+    return not times or 2 * sum(span in shared for span in times) > len(times)
+
+
+def _times(items: Sequence[Item]) -> Iterator[Times]:
+    return ((item.start, item.end) for item in items if item.start is not None)
