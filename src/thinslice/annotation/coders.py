@@ -1,5 +1,6 @@
 """Who coded each tier of an annotation file."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,7 @@ SAME_CODER = (
     "These files have the same coder, recording and tier as another. Each counts as a coder of "
     "its own, so remove any that is a copy"
 )
+IN_PARTS = "These files have one coder's tier in parts that follow each other, and are joined"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +41,8 @@ class CodedTier:
     """Who coded it."""
     annotations: Sequence[Annotation]
     """What is marked on it."""
+    as_read: Tier
+    """The tier as its file has it, before any mapping."""
 
     @property
     def plain_name(self) -> str:
@@ -48,6 +52,11 @@ class CodedTier:
         coder = re.escape(composed(self.coder))
         at_either_end = rf"^{coder}[\W_]+|[\W_]+{coder}[)\]]?$"
         return re.sub(at_either_end, "", composed(self.name), flags=re.IGNORECASE) or self.name
+
+    @property
+    def origin(self) -> tuple[Path, Tier]:
+        """What tells it from every other tier, however it is renamed."""
+        return self.path, self.as_read
 
     @property
     def place(self) -> str:
@@ -104,6 +113,7 @@ def coded_tiers(
             participant=tier.participant,
             coder=tier.coder or _coder_in(file.path, f"{recording} {linked}"),
             annotations=annotations,
+            as_read=tier,
         )
 
 
@@ -117,26 +127,40 @@ def _coder_in(path: Path, recording: str) -> str:
 
 
 def with_coders_apart(tiers: Sequence[CodedTier], notes: Notes) -> list[CodedTier]:
-    """The tiers, with one spelling for each coder, and no coder twice on a tier of a recording.
+    """The tiers, with one spelling for each coder, and no coder twice on a stretch of a tier.
 
     A file that was made from another keeps its annotator, though someone else codes it.
     """
     spellings: dict[str, str] = {}
-    paths: dict[tuple[str, ...], set[Path]] = defaultdict(set)
+    same_work: dict[tuple[str, ...], list[CodedTier]] = defaultdict(list)
     for tier in tiers:
         spellings.setdefault(caseless(tier.coder), tier.coder)
-        paths[_work(tier)].add(tier.path)
+        same_work[_work(tier)].append(tier)
 
     apart = []
     for tier in tiers:
         coder = spellings[caseless(tier.coder)]
-        if rivals := paths[_work(tier)] - {tier.path}:
+        others = [other for other in same_work[_work(tier)] if other.path != tier.path]
+        if any(_cover_the_same(tier, other) for other in others):
             name = _coder_in(tier.path, tier.recording)
-            is_taken = any(_coder_in(path, tier.recording) == name for path in rivals)
+            is_taken = any(_coder_in(other.path, tier.recording) == name for other in others)
             coder = f"{coder} ({tier.path if is_taken else name})"
             notes.add(SAME_CODER, str(tier.path))
+        elif others:
+            notes.add(IN_PARTS, str(tier.path))
         apart.append(replace(tier, coder=coder))
     return apart
+
+
+def _cover_the_same(one: CodedTier, other: CodedTier) -> bool:
+    """Whether neither tier is over before the other begins. One without times covers all."""
+
+    def is_before(first: CodedTier, second: CodedTier) -> bool:
+        ends = [annotation.end for annotation in first.annotations if annotation.end is not None]
+        starts = [mark.start for mark in second.annotations if mark.start is not None]
+        return max(ends, default=math.inf) <= min(starts, default=-math.inf)
+
+    return not is_before(one, other) and not is_before(other, one)
 
 
 def _work(tier: CodedTier) -> tuple[str, ...]:

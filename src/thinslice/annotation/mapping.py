@@ -62,6 +62,21 @@ class TierChoice:
     """What each of the lab's codes stands for. `*` is any other code."""
     ignore: Texts = field(default_factory=list)
     """Codes that are about something else, and count as unmarked time. `*` is any other code."""
+    uncoded: Meaning | None = None
+    """The option that unmarked time stands for. Without it, such time is unknown."""
+    unusable: Texts = field(default_factory=list)
+    """Codes that say that the coder could not tell, such as `off camera`."""
+
+    def required_from(self, tiers: Sequence[CodedTier], own_name: str) -> list[CodedTier]:
+        """As `chosen_from`, but refuses a tier or a named code that none of the files has."""
+        chosen = self.chosen_from(tiers, own_name)
+        if not chosen and self.tier and not all(is_model(tier.coder) for tier in tiers):
+            about = f" about {self.participant}" if self.participant else ""
+            raise InputError(
+                f"{own_name}: no file has a tier {listed(self.tier)}{about}. {tiers_listed(tiers)}."
+            )
+        self._check_code_from(chosen, own_name)
+        return chosen
 
     def chosen_from(self, tiers: Iterable[CodedTier], own_name: str) -> list[CodedTier]:
         """The tiers that it names, each with the coder and participant that its name gives.
@@ -70,21 +85,25 @@ class TierChoice:
         """
         by_own_name = [re.compile(re.escape(composed(own_name)), re.IGNORECASE)]
         by_pattern = [pattern_regex(pattern) for pattern in self.tier] or by_own_name
-        chosen = []
+        by_models, by_people = [], []
         for tier in tiers:
             if is_model(tier.coder):
                 if _first_match(by_own_name, tier):
-                    chosen.append(tier)
+                    by_models.append(tier)
             elif match := _first_match(by_pattern, tier):
-                named = replace(tier, **match.groupdict())
-                if self._is_about_participant(named):
-                    chosen.append(named)
-        return chosen
+                by_people.append(replace(tier, **match.groupdict()))
+        return [*self._about_participant(by_people), *by_models]
 
-    def _is_about_participant(self, tier: CodedTier) -> bool:
-        if self.participant is None or not tier.participant:
-            return True
-        return plain(tier.participant) == plain(self.participant)
+    def _about_participant(self, tiers: list[CodedTier]) -> list[CodedTier]:
+        """The participant's tiers, and all those of a file that says of none whom it is about."""
+        if self.participant is None:
+            return tiers
+        naming_people = {tier.path for tier in tiers if tier.participant}
+        return [
+            tier
+            for tier in tiers
+            if tier.path not in naming_people or plain(tier.participant) == plain(self.participant)
+        ]
 
     def code_of(self, annotation: Annotation, tier: CodedTier) -> str:
         """The lab's code on an annotation; empty if it has none."""
@@ -95,7 +114,7 @@ class TierChoice:
                 return code.strip()
         return tier.plain_name if plain(self.code_from) == FROM_TIER else ""
 
-    def check_code_from(self, tiers: Sequence[CodedTier], own_name: str) -> None:
+    def _check_code_from(self, tiers: Sequence[CodedTier], own_name: str) -> None:
         """Refuse a `code_from` that no annotation on these tiers has."""
         marks = [mark for tier in tiers if not is_model(tier.coder) for mark in tier.annotations]
         names = [*(name for mark in marks for name in mark.codes), FROM_TIER]
@@ -111,10 +130,8 @@ class TierChoice:
 class TierMapping(TierChoice):
     """A choice of tiers, and how their timed codes become one code for each window."""
 
-    uncoded: Meaning | None = None
-    """The option that unmarked time stands for. Without it, such time is unknown."""
-    unusable: Texts = field(default_factory=list)
-    """Codes that say that the coder could not tell, such as `off camera`."""
+    within: TierPattern | None = None
+    """A tier that marks the stretches that were coded, where those are not the whole recording."""
     rule: Literal["most", "mean", "any"] | None = None
     """What makes a window's code. By default `most` for a category, and `mean` for a scale."""
     coverage: Annotated[float, Field(ge=0, le=1)] | None = None

@@ -1,7 +1,6 @@
 """One coder's annotations of one recording, as marks for a variable, with what is amiss in them."""
 
-from collections.abc import Sequence
-from operator import attrgetter
+from collections.abc import Iterable, Sequence
 
 from thinslice.annotation.coders import CodedTier
 from thinslice.annotation.mapping import listed
@@ -72,11 +71,16 @@ def _meanings(codes: list[str], tier: CodedTier, variable: Variable) -> dict[str
 
 def note_overlaps(marks: Sequence[Mark], place: str, notes: Notes) -> None:
     """Report the marks that begin before an earlier one has ended."""
-    starts = []
-    latest_end = 0
-    for mark in sorted(marks, key=attrgetter("start")):
-        if mark.start < min(mark.end, latest_end):
-            starts.append(mark.start)
-        latest_end = max(latest_end, mark.end)
-    if starts:
+    if starts := overlapping_starts((mark.start, mark.end) for mark in marks):
         notes.add(OVERLAP, f"{place} ({len(starts):,}, first at {starts[0] / 1000:g} s)")
+
+
+def overlapping_starts(spans: Iterable[tuple[float, float]]) -> list[float]:
+    """The start of each span that begins before an earlier one has ended. Points never do."""
+    starts = []
+    latest_end = 0.0
+    for start, end in sorted(spans):
+        if start < min(end, latest_end):
+            starts.append(start)
+        latest_end = max(latest_end, end)
+    return starts

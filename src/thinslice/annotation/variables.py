@@ -77,7 +77,9 @@ class Variable:
 
     def meaning_of(self, code: str) -> Value | NoValue:
         """What a lab's code stands for: as the mapping says, as it reads, or as `*` does."""
-        as_it_reads = self._value_called(code) if code else None
+        # Any words read as an open answer, but not where the mapping shows them to be codes.
+        is_readable = code and not (self.is_open and (self.mapping.codes or self._mapped.get(ANY)))
+        as_it_reads = self._value_called(code) if is_readable else None
         for meaning in (self._mapped.get(code), as_it_reads, self._mapped.get(ANY)):
             if meaning is not None:
                 return meaning

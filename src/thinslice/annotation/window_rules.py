@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 from fractions import Fraction
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
@@ -40,9 +40,10 @@ class Mark(NamedTuple):
 class NoCode(Enum):
     """Why a window gets no code from a coder."""
 
-    UNMARKED = "unmarked"
-    TOO_LITTLE = "too little known"
-    TIE = "tie"
+    UNMARKED = auto()
+    TOO_LITTLE = auto()
+    TIE = auto()
+    OUTSIDE = auto()
 
 
 @dataclass(slots=True)

@@ -1,29 +1,29 @@
 """Turn timed codes into one code for each coder, recording, variable and window."""
 
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from thinslice.annotation.coders import CodedTier, is_model, tiers_about
-from thinslice.annotation.mapping import listed, tiers_listed
 from thinslice.annotation.marks import marks_on, milliseconds, note_overlaps
 from thinslice.annotation.notes import Notes
 from thinslice.annotation.recordings import recordings_in
 from thinslice.annotation.records import AnnotationFile
-from thinslice.annotation.selection import work_on
+from thinslice.annotation.selection import Work, find_work, skips
 from thinslice.annotation.unmapped import even_windows, tiers_as_variables
 from thinslice.annotation.variables import Value, Variable
 from thinslice.annotation.window_rules import Mark, NoCode, Stretch, Tally, tally, window_value
-from thinslice.core.errors import InputError, abridged
 from thinslice.core.records import TimeSpan
 
 DEFAULT_WINDOW_SECONDS = 1.0
+SHARE_WITHIN = 0.9  # Of a window, in the coded stretches, whose edges are drawn by hand.
 
 NO_CODE = {
     NoCode.UNMARKED: "Windows with nothing marked get no code, unless uncoded says what that means",
     NoCode.TOO_LITTLE: "Windows of which too little is coded get no code (see coverage)",
     NoCode.TIE: "Windows in which two codes last equally long get no code",
+    NoCode.OUTSIDE: "Windows outside the stretches that within marks get no code",
 }
 POINTS_UNUSED = (
     'Point events do not count in windows with codes that last, unless the rule is "any"'
@@ -98,28 +98,10 @@ def _code_tiers(
     notes: Notes,
 ) -> WindowCodes:
     stretches = {recording: _stretches(spans) for recording, spans in windows.items()}
-    codes: list[WindowCode] = []
-    coded_variables = []
-    skipped: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for variable in variables:
-        work = work_on(variable, tiers, notes)
-        if work:
-            coded_variables.append(variable)
-        for coder, by_recording in work.items():
-            for recording, own_tiers in by_recording.items():
-                codes += _code(variable, coder, own_tiers, stretches[recording], notes)
-            if missing := [recording for recording in windows if recording not in by_recording]:
-                skipped[coder, abridged(missing)].append(variable.name)
-    if not coded_variables:
-        raise InputError(
-            f"Nothing is marked on a tier called {listed(v.name for v in variables)}. "
-            f"{tiers_listed(tiers)}. Say which is meant with tier, in a codebook's question."
-        )
-    skips = [
-        f"{coder} did not code {abridged(names)} in {recordings}."
-        for (coder, recordings), names in skipped.items()
-    ]
-    return WindowCodes(tuple(codes), (*notes.sentences(), *skips), tuple(coded_variables))
+    works = find_work(tiers, variables, notes)
+    codes = tuple(code for work in works for code in _code(work, stretches[work.recording], notes))
+    coded = {work.variable.name: work.variable for work in works}
+    return WindowCodes(codes, (*notes.sentences(), *skips(works, windows)), tuple(coded.values()))
 
 
 def _stretches(spans: Sequence[TimeSpan]) -> dict[Stretch, TimeSpan]:
@@ -130,38 +112,45 @@ def _stretches(spans: Sequence[TimeSpan]) -> dict[Stretch, TimeSpan]:
     return dict(sorted(by_stretch.items()))
 
 
-def _code(
-    variable: Variable,
-    coder: str,
-    tiers: Sequence[CodedTier],
-    windows: Mapping[Stretch, TimeSpan],
-    notes: Notes,
-) -> Iterator[WindowCode]:
+def _code(work: Work, spans: Mapping[Stretch, TimeSpan], notes: Notes) -> Iterator[WindowCode]:
     """One coder's codes for one variable in one recording."""
-    if is_model(coder):
-        variable = variable.for_a_model()
-    recording = tiers[0].recording
-    place = f"{variable.name} by {coder} in {recording}"
-    stretches = list(windows)
-    marks = [mark for tier in tiers for mark in marks_on(tier, variable, stretches[-1].end, notes)]
-    if not any(tier.annotations for tier in tiers):
-        notes.add(NOTHING_MARKED, place)
+    variable = work.variable.for_a_model() if is_model(work.coder) else work.variable
+    windows = list(spans)
+    end = windows[-1].end
+    marks = [mark for tier in work.tiers for mark in marks_on(tier, variable, end, notes)]
+    if not any(tier.annotations for tier in work.tiers):
+        notes.add(NOTHING_MARKED, work.place)
 
-    tallies = _tallies(marks, stretches, place, notes)
-    values = [window_value(marked, variable) for marked in tallies]
+    tallies = _tallies(marks, windows, work.place, notes)
+    values = [
+        window_value(marked, variable) if was_coded else NoCode.OUTSIDE
+        for marked, was_coded in zip(tallies, _were_coded(work, windows), strict=True)
+    ]
     for reason, count in Counter(value for value in values if isinstance(value, NoCode)).items():
-        notes.add(NO_CODE[reason], f"{place} ({count:,})")
+        notes.add(NO_CODE[reason], f"{work.place} ({count:,})")
     if variable.rule != "any" and any(marked.points and marked.marked for marked in tallies):
-        notes.add(POINTS_UNUSED, place)
-    for span, value in zip(windows.values(), values, strict=True):
+        notes.add(POINTS_UNUSED, work.place)
+    for span, value in zip(spans.values(), values, strict=True):
         yield WindowCode(
-            coder=coder,
-            recording=recording,
+            coder=work.coder,
+            recording=work.recording,
             variable=variable.name,
             start=span.start,
             end=span.end or 0,
             value=None if isinstance(value, NoCode) else value,
         )
+
+
+def _were_coded(work: Work, windows: Sequence[Stretch]) -> list[bool]:
+    """Whether each window lies in the part of the recording that the coder looked at."""
+    if work.stretches is None:
+        return [True] * len(windows)
+    marks = [
+        Mark(milliseconds(stretch.start), milliseconds(stretch.end), None)
+        for stretch in work.stretches
+        if stretch.start is not None and stretch.end is not None
+    ]
+    return [inside.marked >= SHARE_WITHIN * inside.length for inside in tally(marks, windows)]
 
 
 def _tallies(

@@ -4,8 +4,8 @@ from collections import Counter
 
 from thinslice.building.dyads.scan import Scanned
 from thinslice.building.dyads.selection import Selection
-from thinslice.building.questions.pipeline import BuiltQuestions
-from thinslice.report.views.layout import Section, Table
+from thinslice.building.questions.outcome import BuiltQuestions
+from thinslice.report.views.layout import Section, Table, number, percent
 
 
 def funnel_section(scanned: Scanned) -> Section:
@@ -38,11 +38,50 @@ def selection_section(selection: Selection) -> Section:
     return Section("Selection", [Table(["Cell", "Dyads", "Early", "Late"], rows), note])
 
 
-def questions_section(built: BuiltQuestions) -> Section:
-    """How many questions of each subtype were written, and why others were not."""
+def questions_sections(built: BuiltQuestions) -> list[Section]:
+    """What became of the annotations, how their coders agree, and the questions written."""
+    sections = [_annotations_section(built)]
+    if built.agreement:
+        sections.append(_coders_section(built))
+    return [*sections, _questions_section(built)]
+
+
+def _annotations_section(built: BuiltQuestions) -> Section:
+    rows = []
+    for kind, use in built.kinds.items():
+        asked = use.annotations - use.second_coders - use.unasked
+        counts = (use.annotations, asked, use.second_coders, use.unasked)
+        rows.append([kind, *(f"{count:,}" for count in counts)])
+    table = Table(["Kind", "Read", "Asked about", "Second coders'", "Left out"], rows)
+    if not any(use.unasked for use in built.kinds.values()):
+        return Section("Annotations", [table])
+    why = (
+        "An annotation is left out if it holds at no keyframe, if it is an action that no segment "
+        "shows whole or a response to none, or if its people are not described at that time."
+    )
+    return Section("Annotations", [table, why])
+
+
+def _coders_section(built: BuiltQuestions) -> Section:
     rows = [
-        [subtype, f"{count.written:,}", f"{count.unbalanced:,}", f"{count.without_distractors:,}"]
-        for subtype, count in built.subtypes.items()
+        [
+            pair.kind,
+            *pair.coders,
+            f"{pair.videos:,}",
+            f"{pair.seconds:,}",
+            percent(pair.agreement),
+            number(pair.kappa),
+        ]
+        for pair in built.agreement
     ]
-    columns = ["Subtype", "Written", "Left out: to balance answers", "Too few distractors"]
-    return Section("Questions", [Table(columns, rows)])
+    columns = ["Kind", "Coder", "Second coder", "Videos", "Seconds", "Agree", "Cohen's κ"]
+    return Section("Coders", [Table(columns, rows, text_columns=3)])
+
+
+def _questions_section(built: BuiltQuestions) -> Section:
+    rows = []
+    for subtype, count in built.subtypes.items():
+        counts = (count.written, count.unbalanced, count.without_distractors, count.disputed)
+        rows.append([subtype, *(f"{value:,}" for value in counts)])
+    left_out = ["Left out: to balance answers", "Too few distractors", "Coders differ"]
+    return Section("Questions", [Table(["Subtype", "Written", *left_out], rows)])

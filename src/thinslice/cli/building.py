@@ -202,7 +202,7 @@ def render(
 @build.command()
 def questions(
     annotations: Annotated[
-        list[Path], Argument(help="Tables, ELAN files, or folders of ELAN files.")
+        list[Path], Argument(help="Annotation files in any format, or folders of them.")
     ],
     out: Folder,
     videos: Annotated[Path | None, Option(metavar="DIR", help="[default: beside them]")] = None,
@@ -210,9 +210,12 @@ def questions(
     reach: Annotated[float, Option(metavar="SECONDS", help="On each side of a keyframe.")] = 6,
     seed: Annotated[int, Option(help="For distractors, letters and colours.")] = 0,
     keep_all: Annotated[bool, Option("--keep-all", help="Do not balance the answers.")] = False,
+    mapping: Annotated[
+        Path | None, Option(metavar="FILE", help="TOML that says what your tiers and codes hold.")
+    ] = None,
 ) -> None:
     """Make a NEST-format set from timed annotations."""
-    from thinslice.building.views import questions_section
+    from thinslice.building.views import questions_sections
     from thinslice.cli import printing
 
     with resumable(GOES_ON):
@@ -224,8 +227,9 @@ def questions(
             reach=reach,
             seed=seed,
             keep_all=keep_all,
+            mapping=mapping,
         )
-    printing.print_section(questions_section(built))
+    printing.show(False, None, questions_sections(built))
     benchmark = thinslice.load_benchmark("nest", out)
     has_choices = any(question.wording.options for question in benchmark.questions)
     alarms = thinslice.audit(benchmark).alarms if has_choices else 0

@@ -1,129 +1,171 @@
-"""A lab's files of annotations: tables, and ELAN's."""
+"""A lab's annotation files, in any format, as each video's annotations of the ten kinds."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import unquote
 
+from thinslice import annotation as formats
+from thinslice.annotation.coders import CodedTier, coded_tiers, is_model, with_coders_apart
+from thinslice.annotation.mapping import listed, tiers_listed
+from thinslice.annotation.notes import Notes
+from thinslice.annotation.reading import tier_of
 from thinslice.building.questions.annotations import (
+    FOREVER,
     KINDS,
     OF_A_PERSON,
     Annotation,
-    annotation_in,
-    kind_in,
+    person_called,
 )
+from thinslice.building.questions.kind_mapping import KindMapping, Use, uses_of
+from thinslice.building.questions.tier_annotations import annotations_on
 from thinslice.building.questions.videos import VideoFinder
 from thinslice.building.spellings import Spellings
 from thinslice.core.console import log
-from thinslice.core.errors import InputError, abridged, require_extra
+from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import located
-from thinslice.core.tables import Row, RowFaults, read_table
-from thinslice.core.tables.text import check_size
+from thinslice.core.tables import RowFaults
 
-ALIASES = {
-    "video": ("video", "file", "video_id", "recording"),
-    "type": ("type", "kind", "tier"),
-    "person": ("person", "participant", "who"),
-    "start": ("start", "begin", "onset", "begin_time"),
-    "end": ("end", "offset", "end_time"),
-    "text": ("text", "value", "annotation"),
-}
-MAX_ELAN_BYTES = 64 * 2**20
+UNUSED = "These tiers are not used; --mapping can say what they hold"
+BY_A_MODEL = "These tiers are a model's, and are not used"
+
+WithoutVideo = dict[tuple[Path, str], ValueError]
+"""Why a video was not found, by the annotation file and the name that it has for it."""
 
 
-class _Entry(NamedTuple):
-    """An annotation's cells, and where a message should say that they are."""
-
-    place: str
-    row: Row
-
-
-def read_annotations(paths: Sequence[Path], videos: Path | None) -> dict[Path, list[Annotation]]:
-    """Each video's annotations, in order of time. A folder stands for the ELAN files in it."""
-    by_video: dict[Path, set[Annotation]] = defaultdict(set)
+def read_annotations(
+    paths: Sequence[Path], videos: Path | None, mapping: KindMapping | None = None
+) -> dict[Path, list[Annotation]]:
+    """Each video's annotations, of every coder, in order of time. A folder stands for its files."""
+    mapping = mapping or KindMapping()
+    notes = Notes()
     finder = VideoFinder(videos)
-    described = Spellings("person")
+    without_video: WithoutVideo = {}
+    tiers: list[CodedTier] = []
     for path in _files(paths):
-        entries = _elan_entries(path) if path.suffix.casefold() == ".eaf" else _table_entries(path)
+        tiers += _tiers_in(formats.read_annotations(path), finder, without_video, notes)
+    uses, unused = uses_of(tiers, mapping)
+
+    # In a table that was written for this command, another type or a blank text is a slip.
+    tables = {tier.path for tier in tiers if tier.format == "table"}
+    strict = set() if mapping.tiers else tables & set(map(located, paths))
+    for tier in unused:
+        if tier.path in strict:
+            raise _unknown_type(tier, tiers)
+        notes.add(UNUSED, tier.name)
+
+    by_video = _read_uses(uses, without_video, strict, notes)
+    if not any(by_video.values()):
+        raise InputError(
+            f"There are no annotations to use in {abridged(list(map(str, paths)))}. "
+            f"{tiers_listed(tiers)}. Say what they hold with --mapping."
+        )
+    for sentence in notes.sentences():
+        log.warning(sentence)
+
+    in_time = attrgetter("start", "end", "kind", "person", "text", "coder")
+    return {
+        video: sorted(_with_people(video, by_video[video], mapping), key=in_time)
+        for video in sorted(by_video)
+        if by_video[video]
+    }
+
+
+def _read_uses(
+    uses: Sequence[Use], without_video: WithoutVideo, strict: set[Path], notes: Notes
+) -> dict[Path, set[Annotation]]:
+    """Each video's annotations. A file with faults is refused with all of them."""
+    by_video: dict[Path, set[Annotation]] = defaultdict(set)
+    described = Spellings("person")
+    for path, of_file in _by_file(uses, notes).items():
         with RowFaults(path) as faults:
-            for place, row in entries:
-                with faults.at(place):
-                    video = finder.find(row["video"], path)
-                    annotation = annotation_in(row)
-                    if annotation.kind == "person":  # Elsewhere, a name may be in any case.
-                        described.check(row["person"], within=video)
-                    by_video[video].add(annotation)
-    if not by_video:
-        raise InputError(f"There are no annotations in {abridged(list(map(str, paths)))}.")
-    for video, annotations in by_video.items():
-        _require_descriptions(video, annotations)
-    in_time = attrgetter("start", "end", "kind", "person", "text")
-    return {video: sorted(by_video[video], key=in_time) for video in sorted(by_video)}
+            for use in of_file:
+                video = use.tier.recording
+                with faults.at(use.tier.annotations[0].place):
+                    if error := without_video.get((path, video)):
+                        raise error
+                    if use.kind.name == "person":  # Elsewhere, a name may be in any case.
+                        described.check(use.tier.participant, within=video)
+                    annotations = annotations_on(use, faults, notes, is_strict=path in strict)
+                    by_video[Path(video)].update(annotations)
+    return by_video
 
 
-def _files(paths: Sequence[Path]) -> Iterator[Path]:
+def _files(paths: Sequence[Path]) -> list[Path]:
+    """The files, and the annotation files under the folders, each once."""
+    files = []
     for path in map(located, paths):
         if path.is_dir():
-            yield from sorted(path.rglob("*.[eE][aA][fF]"))
+            inside = [file for file in sorted(path.rglob("[!.]*")) if file.is_file()]
+            files += filter(formats.is_annotation_file, inside)
         else:
-            yield path
+            files.append(path)
+    return list({file.resolve(): file for file in files}.values())
 
 
-def _require_descriptions(video: Path, annotations: set[Annotation]) -> None:
-    """Refuse a video in which someone is annotated, and never described."""
-    named = {annotation.person for annotation in annotations if annotation.kind in OF_A_PERSON}
+def _tiers_in(
+    file: formats.AnnotationFile,
+    finder: VideoFinder,
+    without_video: WithoutVideo,
+    notes: Notes,
+) -> Iterator[CodedTier]:
+    """People's tiers, with their video's path as their recording.
+
+    A video that is not found matters only if one of its tiers is used, so why is kept for later.
+    """
+    by_link: dict[str, dict[formats.Tier, list[formats.Annotation]]] = defaultdict(dict)
+    for tier in file.tiers:
+        by_link[tier.media or tier.recording][tier] = []
+    for annotation in file.annotations:
+        link = annotation.media or annotation.recording
+        by_link[link].setdefault(tier_of(annotation), []).append(annotation)
+
+    for link, tiers in by_link.items():
+        try:
+            video = finder.video_of(file, next(iter(tiers)), link, notes, len(by_link) == 1)
+        except ValueError as error:
+            video = Path(link)
+            without_video[file.path, str(video)] = error
+        for coded in coded_tiers(file, tiers, video.stem):
+            if is_model(coded.coder):
+                notes.add(BY_A_MODEL, coded.place)
+            else:
+                yield replace(coded, recording=str(video))
+
+
+def _by_file(uses: Sequence[Use], notes: Notes) -> dict[Path, list[Use]]:
+    """The uses of tiers that have anything on them, with their coders told apart."""
+    filled = [use for use in uses if use.tier.annotations]
+    apart = with_coders_apart([use.tier for use in filled], notes)
+    by_file = defaultdict(list)
+    for use, tier in zip(filled, apart, strict=True):
+        by_file[tier.path].append(Use(tier, use.kind))
+    return by_file
+
+
+def _unknown_type(tier: CodedTier, tiers: Sequence[CodedTier]) -> InputError:
+    present = listed(other.name for other in tiers if other.path == tier.path)
+    return InputError(
+        f"{tier.path}, {tier.annotations[0].place}: type is {tier.name!r}; use "
+        f"{', '.join(KINDS)}, or say what it holds with --mapping. The file has {present}."
+    )
+
+
+def _with_people(
+    video: Path, annotations: set[Annotation], mapping: KindMapping
+) -> set[Annotation]:
+    """The annotations and the mapping's people. Refused if someone is never described."""
     described = {annotation.person for annotation in annotations if annotation.kind == "person"}
-    if unknown := named - described:
+    people = {
+        Annotation("person", person_called(name), 0.0, FOREVER, look)
+        for name, look in mapping.people.items()
+        if person_called(name) not in described
+    }
+    named = {annotation.person for annotation in annotations if annotation.kind in OF_A_PERSON}
+    if unknown := named - described - {person.person for person in people}:
         raise InputError(
             f"{video.name}: nothing says what {min(unknown)} looks like. Add a person "
-            "annotation for them, or correct the name."
+            "annotation for them, or a line under [people] in --mapping, or correct the name."
         )
-
-
-def _table_entries(path: Path) -> Iterator[_Entry]:
-    table = read_table(path, ["video", "type", "start", "end", "text"], ["person"], ALIASES)
-    for row in table.rows:
-        yield _Entry(f"row {row.number}", row)
-
-
-def _elan_entries(path: Path) -> Iterator[_Entry]:
-    """An ELAN file's annotations, as a table would have them.
-
-    A tier's name is the type. Its person follows an @, or is the tier's participant.
-    """
-    require_extra("build", "Reading ELAN files", "pympi")
-    import pympi
-
-    check_size(path, MAX_ELAN_BYTES)
-    try:
-        document = pympi.Elan.Eaf(str(path), suppress_version_warning=True)
-        tiers = {name: document.get_annotation_data_for_tier(name) for name in document.tiers}
-    except Exception as error:
-        raise InputError(f"{path} cannot be read ({error}). Save it again from ELAN.") from None
-    video_links = [
-        link for link in document.media_descriptors if "audio" not in link.get("MIME_TYPE", "")
-    ]
-    link = video_links[0] if video_links else {}
-    address = link.get("RELATIVE_MEDIA_URL") or link.get("MEDIA_URL") or path.stem
-    video = unquote(address).removeprefix("file://")
-    origin_ms = int(link.get("TIME_ORIGIN", 0))
-
-    def seconds(milliseconds: int | None) -> str:
-        return "" if milliseconds is None else str((milliseconds + origin_ms) / 1000)
-
-    ignored = []
-    for tier, tier_entries in tiers.items():
-        kind, _, person = tier.partition("@")
-        person = person or document.get_parameters_for_tier(tier).get("PARTICIPANT") or ""
-        tier_cells = {"video": video, "type": kind, "person": person}
-        if kind_in(Row(0, tier_cells)) in KINDS:
-            for start, end, text, *_ in tier_entries:
-                cells = {"start": seconds(start), "end": seconds(end), "text": (text or "").strip()}
-                place = f"tier {tier} at {cells['start'] or '?'} s"
-                yield _Entry(place, Row(0, tier_cells | cells))
-        elif tier_entries:
-            ignored.append(tier)
-    if ignored:
-        log.warning(f"{path.name}: these tiers are not used: {abridged(ignored)}.")
+    return annotations | people

@@ -1,10 +1,10 @@
-"""One timed annotation, and how it is read from a row's cells."""
+"""One timed annotation, and how a lab's words for it are read."""
 
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from thinslice.core.tables import Row
+from thinslice.core.tables.rows import NULLS, Row
 
 KINDS = (
     "person", "age", "setting", "activity", "attention", "looking", "action", "response",
@@ -20,6 +20,7 @@ KIND_WORDS = {
 }
 OF_A_PERSON = ("person", "age", "looking", "action", "response")
 TIMED = ("attention", "looking", "action", "response", "keyframe")
+STATES = ("setting", "activity", "attention", "looking")
 BEHAVIOUR = ("action", "response")
 FOREVER = float("inf")
 
@@ -57,14 +58,6 @@ ATTENTION_WORDS = {
     "a_common_object": "common_object",
     "none": "neither",
 }
-CLOCK_TIME = re.compile(
-    r"""                        # 1:05, 1:05.5, 2:01:05,5
-    (?:(?P<hours>\d+):)?
-    (?P<minutes>\d+):
-    (?P<seconds>[0-5]?\d(?:[.,]\d+)?)
-    """,
-    re.VERBOSE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +74,18 @@ class Annotation:
     """Seconds from the start of the file; `FOREVER` if no end is given."""
     text: str
     """The annotator's words. An age or a kind of attention is worded as its option."""
+    coder: str = ""
+    """Who made it."""
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        """Its kind, and whom it is about where that matters. Coders compete on one subject."""
+        return self.kind, self.person if self.kind in (*OF_A_PERSON, "attention") else ""
+
+    @property
+    def code(self) -> str:
+        """Its text, as two coders' are compared."""
+        return self.text.casefold().rstrip(". ")
 
     @property
     def middle(self) -> float:
@@ -92,70 +97,69 @@ class Annotation:
         return self.start <= end and start <= self.end
 
 
-def kind_in(row: Row) -> str:
-    """The row's type, spelled as in `KINDS` if it is a plural or another word for one of them."""
-    label = row.label("type")
+def kind_called(name: str) -> str | None:
+    """The kind that a tier's name or a type is, also as a plural or in another word for it."""
+    label = _label(name)
     kind = KIND_WORDS.get(label, label)
-    return kind if kind in KINDS else kind.removesuffix("s")
+    return next((known for known in (kind, kind.removesuffix("s")) if known in KINDS), None)
 
 
-def annotation_in(row: Row) -> Annotation:
-    """Read a row's annotation. Raises ValueError with a message for the user."""
-    kind = kind_in(row)
-    if kind not in KINDS:
-        raise ValueError(f"type is {row['type']!r}; use {', '.join(KINDS)}")
-    person = " ".join(row.nullable("person").casefold().split())
-    start = _seconds(row, "start")
-    end = _seconds(row, "end")
+def person_called(name: str) -> str:
+    """A person's name in one spelling; empty for a program's word for a missing value."""
+    person = " ".join(name.casefold().split())
+    return "" if person in NULLS else person
+
+
+def annotation_of(
+    kind: str, person: str, start: float | None, end: float | None, text: str
+) -> Annotation:
+    """Check an annotation, whose blank times mean the whole video. Raises ValueError."""
     if kind == "keyframe" and end is None:
         end = start
-
     if kind in OF_A_PERSON and not person:
-        raise ValueError(f"a {kind} needs its person; fill that in")
-    if not row["text"] and kind != "keyframe":
+        raise ValueError(
+            f"a {kind} needs its person; fill that in, or give participant in --mapping"
+        )
+    if not text and kind != "keyframe":
         raise ValueError("the text is blank; fill it in, or remove the annotation")
     if kind in TIMED and (start is None or end is None):
         raise ValueError(f"a {kind} needs its start and end")
-    if start is not None and end is not None and end < start:
-        raise ValueError(f"it ends at {end:g} s, before it starts; correct one")
-
-    if kind == "age":
-        text = _age_group(row).option
-    elif kind == "attention":
-        text = _attention(row)
-    else:
-        text = " ".join(row["text"].split())
     return Annotation(kind, person, start or 0.0, FOREVER if end is None else end, text)
 
 
-def _age_group(row: Row) -> AgeGroup:
-    label = row.label("text")
+def worded(kind: str, text: str) -> str:
+    """An age or a kind of attention as its option, and any other text tidied. Raises ValueError."""
+    if text and kind == "age":
+        return _age_group(text).option
+    if text and kind == "attention":
+        return _attention(text)
+    return " ".join(text.split())
+
+
+def _age_group(text: str) -> AgeGroup:
+    label = _label(text)
     name = AGE_WORDS.get(label, label)
     if name in AGES:
         return AGES[name]
     stated = STATED_AGE.fullmatch(label)
     if not stated:
-        raise ValueError(f"age is {row['text']!r}; give years, or one of {', '.join(AGES)}")
+        raise ValueError(f"age is {text!r}; give years, or one of {', '.join(AGES)}")
     years = int(stated["number"]) // 12 if stated["months"] else int(stated["number"])
     return next(group for group in reversed(AGES.values()) if years >= group.first_year)
 
 
-def _attention(row: Row) -> str:
-    # `Row.label` would take this word for a missing value.
-    label = "none" if row["text"].casefold() == "none" else row.label("text")
+def _attention(text: str) -> str:
+    # A label would take this word for a missing value.
+    label = "none" if text.casefold() == "none" else _label(text)
     level = ATTENTION_WORDS.get(label, label)
     if level not in ATTENTION:
-        raise ValueError(f"attention is {row['text']!r}; use mutual gaze, common object or neither")
+        raise ValueError(
+            f"attention is {text!r}; use mutual gaze, common object or neither, or say which it "
+            "stands for under codes in --mapping"
+        )
     return ATTENTION[level]
 
 
-def _seconds(row: Row, column: str) -> float | None:
-    """A time that is written as seconds, or as [hours:]minutes:seconds."""
-    text = row.nullable(column)
-    if clock := CLOCK_TIME.fullmatch(text):
-        minutes = 60 * int(clock["hours"] or 0) + int(clock["minutes"])
-        return 60 * minutes + float(clock["seconds"].replace(",", "."))
-    seconds = row.decimal(column)
-    if seconds is not None and seconds < 0:
-        raise ValueError(f"{column} is {text}; it must be 0 or more")
-    return seconds
+def _label(text: str) -> str:
+    """The text as a table's category is read: `Main activity` is `main_activity`."""
+    return Row(0, {"text": text.strip()}).label("text")

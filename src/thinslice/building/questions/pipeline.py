@@ -4,8 +4,8 @@ import json
 import random
 import re
 import string
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -17,8 +17,11 @@ from thinslice.benchmarks.preparing.derived import Made
 from thinslice.building.folders import work_folder
 from thinslice.building.questions.annotation_files import read_annotations
 from thinslice.building.questions.annotations import BEHAVIOUR
+from thinslice.building.questions.coders import coder_agreement, opinions, ranked_coders
 from thinslice.building.questions.distractors import Letters, balanced, give_distractors
-from thinslice.building.questions.segments import Segment, find_segments
+from thinslice.building.questions.kind_mapping import read_mapping
+from thinslice.building.questions.outcome import BuiltQuestions, Yield, annotation_use
+from thinslice.building.questions.segments import Segment, find_segments, length_of
 from thinslice.building.questions.templates import (
     FIXED_OPTIONS,
     OPEN,
@@ -27,10 +30,10 @@ from thinslice.building.questions.templates import (
     drafts_of,
     pattern,
 )
-from thinslice.core.errors import InputError, MediaError
+from thinslice.core.errors import InputError, MediaError, abridged
 from thinslice.core.files import write_text
 from thinslice.core.tables.writing import write_csv
-from thinslice.media.timeline import read_timeline
+from thinslice.media.timeline import Timeline, read_timeline
 from thinslice.media.worker import MediaWorkers
 
 # For each subtype without fixed options, the kinds of annotation that its distractors come from.
@@ -46,33 +49,6 @@ DRAWN_FROM = {
 Location = str | PathLike[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Yield:
-    """What came of one subtype's questions."""
-
-    written: int
-    """How many are in the set."""
-    unbalanced: int = 0
-    """Left out because their answer was too common, or too rare to be offered."""
-    without_distractors: int = 0
-    """Left out because three false options could not be found."""
-
-
-@dataclass(frozen=True, slots=True)
-class BuiltQuestions:
-    """A set that was built from annotations. It can stand for its folder's path."""
-
-    folder: Path
-    """The new data folder."""
-    subtypes: Mapping[str, Yield]
-    """How many questions were written and left out, by subtype."""
-    made: Made
-    """The segments that were cut, and those that could not be."""
-
-    def __fspath__(self) -> str:
-        return str(self.folder)
-
-
 def build_questions(
     annotations: Location | Sequence[Location],
     out: Location,
@@ -82,10 +58,12 @@ def build_questions(
     reach: float = 6,
     seed: int = 0,
     keep_all: bool = False,
+    mapping: Location | None = None,
 ) -> BuiltQuestions:
-    """Write a NEST-format set from tables of annotations, ELAN files, or folders of those.
+    """Write a NEST-format set from annotation files in any format, or folders of them.
 
     `reach` is the seconds on either side of a keyframe. `keep_all` leaves answers unbalanced.
+    `mapping` is a TOML file that says which kind of annotation each of the lab's tiers holds.
     """
     if not re.fullmatch(r"[A-Za-z][\w-]{0,40}", dataset):
         raise InputError(f"--dataset is {dataset!r}; use letters, digits, - and _.")
@@ -93,16 +71,16 @@ def build_questions(
         raise InputError(f"--reach is {reach:g}; it must be from 0.5 to 300 seconds.")
     out = Path(out)
     paths = [annotations] if isinstance(annotations, str | PathLike) else annotations
-    by_video = read_annotations([Path(path) for path in paths], Path(videos) if videos else None)
+    kinds = read_mapping(Path(mapping) if mapping else None)
+    by_video = read_annotations(list(map(Path, paths)), Path(videos) if videos else None, kinds)
+    coders = ranked_coders(by_video, kinds.key_coders)
+    by_coder = {video: opinions(by_video[video], coders) for video in by_video}
     video_ids = {video: f"{dataset}{number:04}" for number, video in enumerate(by_video, 1)}
     segments: list[Segment] = []
-    with MediaWorkers() as workers:
-        for video, video_id in video_ids.items():
-            try:
-                timeline = workers.call(video, read_timeline, video)
-            except MediaError as error:
-                raise InputError(str(error)) from None
-            segments += find_segments(video, video_id, timeline, by_video[video], reach, seed)
+    lengths = {}
+    for video, timeline in _timelines(by_video):
+        lengths[video] = length_of(timeline)
+        segments += find_segments(video, video_ids[video], timeline, by_coder[video], reach, seed)
 
     drafts = [draft for segment in segments for draft in drafts_of(segment)]
     rows: list[dict[str, object]] = []
@@ -113,10 +91,13 @@ def build_questions(
         finished, counts = _with_options(code, of_subtype, segments, rng, keep_all)
         rows += _rows(finished, dataset, Letters(rng))
         subtypes[SUBTYPES.get(code, "open")] = counts
+    uses = annotation_use(by_coder, drafts)
     if not rows:
+        counts = [f"{use.annotations:,} of {kind}" for kind, use in uses.items()] or ["only people"]
         raise InputError(
-            "These annotations give no question. Add ages, descriptions, or at least four "
-            "different settings, activities or actions."
+            f"These annotations give no question: {abridged(counts, len(counts))}. Add ages, "
+            "descriptions, or at least four different settings, activities or actions. Attention "
+            "needs two people who are described."
         )
 
     SetRecord(made_by="questions").claim(out)
@@ -125,7 +106,17 @@ def build_questions(
     write_csv(work_folder(out) / "videos.csv", ["video_id", "file"], files)
     used_ids = {row["segment_id"] for row in rows}
     used = [segment for segment in segments if segment.id in used_ids]
-    return BuiltQuestions(out, subtypes, _cut_segments(used, dataset, out))
+    made = _cut_segments(used, dataset, out)
+    return BuiltQuestions(out, subtypes, made, uses, coder_agreement(by_video, lengths, coders))
+
+
+def _timelines(videos: Iterable[Path]) -> Iterator[tuple[Path, Timeline]]:
+    with MediaWorkers() as workers:
+        for video in videos:
+            try:
+                yield video, workers.call(video, read_timeline, video)
+            except MediaError as error:
+                raise InputError(str(error)) from None
 
 
 def _cut_segments(segments: Sequence[Segment], dataset: str, out: Path) -> Made:
@@ -142,8 +133,10 @@ def _with_options(
     code: str, drafts: list[Draft], segments: Sequence[Segment], rng: random.Random, keep_all: bool
 ) -> tuple[list[Draft], Yield]:
     """Balance one subtype's drafts and set their options. Give those that are left, and counts."""
+    disputed = sum(draft.is_disputed for draft in drafts)
+    drafts = [draft for draft in drafts if not draft.is_disputed]
     if code == OPEN or not drafts:
-        return drafts, Yield(len(drafts))
+        return drafts, Yield(len(drafts), disputed=disputed)
     levels = FIXED_OPTIONS.get(code)
     if keep_all:
         kept, offered = drafts, levels or []
@@ -159,6 +152,7 @@ def _with_options(
         written=len(finished),
         unbalanced=len(drafts) - len(kept),
         without_distractors=len(kept) - len(finished),
+        disputed=disputed,
     )
     return finished, counts
 

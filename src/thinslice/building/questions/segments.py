@@ -1,27 +1,27 @@
 """Segments around keyframes, and the people in them under neutral names."""
 
+import bisect
 import functools
 import random
-import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from thinslice.building.questions.annotations import FOREVER, Annotation
+from thinslice.annotation.window_rules import greatest
+from thinslice.building.questions.annotations import FOREVER, STATES, Annotation
+from thinslice.building.questions.coders import Opinions
+from thinslice.building.questions.names import COLOURS, ROLES, with_colours
+from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.records import Clip, FrameSpan
 from thinslice.media.timeline import Timeline
 
-COLOURS = ("red", "blue", "green", "yellow", "purple", "orange", "pink", "brown", "grey", "teal")
-# In lower case these are taken for words. Any other name is replaced however it is written.
-ALSO_WORDS = frozenset({
-    *COLOURS, "bill", "bob", "chase", "dawn", "grace", "hope", "joy", "left", "mark", "may", "pat",
-    "right", "rob", "rose", "skip", "sky", "will",
-})  # fmt: skip
 LATE_SECONDS = 0.5  # How long after its video's end an annotation may start.
 ROUNDING_SECONDS = 1e-3
+SLACK_SECONDS = 0.05  # Annotations' edges do not fall exactly on frames.
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Segment:
     """The annotations that touch it, in order of time."""
     colours: Mapping[str, str]
     """The colour of everyone in the recording, by their name in the annotations."""
+    second_opinions: Sequence[Annotation] = ()
+    """Other coders' annotations that hold at the keyframe."""
 
     def clip(self, dataset: str) -> Clip:
         """The segment as a span of the lab's own file, from which it can be cut."""
@@ -58,6 +60,21 @@ class Segment:
         """Its annotations of these kinds."""
         return [annotation for annotation in self.annotations if annotation.kind in kinds]
 
+    def holds_at_keyframe(self, annotation: Annotation) -> bool:
+        """Whether the annotation is true of the keyframe."""
+        return annotation.start - SLACK_SECONDS <= self.key_time < annotation.end
+
+    def is_disputed(self, annotation: Annotation) -> bool:
+        """Whether as many coders give something else at the keyframe as give this."""
+        if annotation.kind not in ("age", *STATES):
+            return False  # Two coders seldom cut or word an action alike, so the first decides.
+        votes = {(annotation.coder, annotation.code)} | {
+            (other.coder, other.code)
+            for other in self.second_opinions
+            if other.subject == annotation.subject and self.holds_at_keyframe(other)
+        }
+        return greatest(Counter(code for _, code in votes)) != annotation.code
+
     def name(self, person: str) -> str:
         """What questions call this person, such as `Red`."""
         return self.colours[person].title()
@@ -66,53 +83,53 @@ class Segment:
     def people(self) -> dict[str, str]:
         """The description of each one present, in the order of their colours."""
         present = sorted(self.of("person"), key=lambda look: self.colours[look.person])
-        return {look.person: self.neutral(look.text) for look in present}
+        return {look.person: self.neutral(look) for look in present}
 
-    def neutral(self, text: str) -> str:
-        """The text with people's names replaced by their colours, and any article dropped."""
-        if not self.colours:
-            return text
-        longest_first = sorted(self.colours, key=len, reverse=True)
-        names = "|".join(map(re.escape, longest_first))
-        mentions = rf"(?<!\w)(?:(?P<article>the|an?|her|his|their) )?(?P<name>{names})(?!\w)"
-
-        def replacement(mention: re.Match[str]) -> str:
-            return self.name(mention["name"].casefold()) if _is_name(mention) else mention[0]
-
-        return re.sub(mentions, replacement, text, flags=re.IGNORECASE)
+    def neutral(self, annotation: Annotation) -> str:
+        """The annotation's text, with people's names replaced by their colours."""
+        colours = self.colours
+        if annotation.kind == "person" and annotation.person in ROLES:
+            # `the mother, in a cardigan` describes her by what she is.
+            colours = {
+                name: colour for name, colour in colours.items() if name != annotation.person
+            }
+        is_of_people = annotation.kind not in ("setting", "activity")
+        return with_colours(annotation.text, colours, roles_too=is_of_people)
 
 
-def _is_name(mention: re.Match[str]) -> bool:
-    """Whether a word means the person: `the child` may, and `a red ball` or `will` does not."""
-    written = mention["name"]
-    if written.islower():
-        is_indefinite = (mention["article"] or "").casefold() in ("a", "an")
-        name = written.casefold()
-        return name not in ALSO_WORDS and len(name) > 2 and not is_indefinite
-    # Someone may be called A, and a sentence may begin with one.
-    opens_with_article = mention.start() == 0 and re.match(r"A \w+ ", mention.string)
-    return not (written == "A" and opens_with_article)
+class _Timed:
+    """Annotations, of which those at any time are found quickly."""
+
+    def __init__(self, annotations: Sequence[Annotation]) -> None:
+        self._annotations = annotations
+        self._starts = np.array([annotation.start for annotation in annotations])
+        self._ends = np.array([annotation.end for annotation in annotations])
+
+    def touching(self, start: float, end: float) -> list[Annotation]:
+        places = np.flatnonzero((self._starts <= end) & (start <= self._ends))
+        return [self._annotations[place] for place in places]
+
+
+def length_of(timeline: Timeline) -> float:
+    """How many seconds a player shows the video to last."""
+    return timeline.seconds(len(timeline)) - timeline.origin_seconds
 
 
 def find_segments(
     video: Path,
     video_id: str,
     timeline: Timeline,
-    annotations: Sequence[Annotation],
+    opinions: Opinions,
     reach: float,
     seed: int,
 ) -> Iterator[Segment]:
     """A segment for each keyframe of one video, reaching `reach` seconds to either side."""
     # Annotators' times count from the start of the file, as a player shows them.
     frame_times = timeline.pts * float(timeline.time_base) - timeline.origin_seconds
-    length = timeline.seconds(len(timeline)) - timeline.origin_seconds
-    for annotation in annotations:
-        if annotation.start > length + LATE_SECONDS:
-            raise InputError(
-                f"{video.name} lasts {length:.1f} s, and a {annotation.kind} starts at "
-                f"{annotation.start:g}. Give times in seconds, and check that it is the right "
-                "video."
-            )
+    length = length_of(timeline)
+    annotations = opinions.first
+    _check_ends(video, [*annotations, *opinions.second], length)
+    first_opinions, second_opinions = _Timed(annotations), _Timed(opinions.second)
     colours = _colours(video, annotations, random.Random(f"{seed} {video_id}"))
 
     def frame_at(time: float) -> int:
@@ -126,7 +143,6 @@ def find_segments(
         stop = max(keyframe + 1, past_reach)
         start = float(frame_times[first])
         end = timeline.seconds(stop) - timeline.origin_seconds
-        touching = [annotation for annotation in annotations if annotation.overlaps(start, end)]
         yield Segment(
             id=f"{video_id}_seg{number:02}",
             video_id=video_id,
@@ -136,28 +152,51 @@ def find_segments(
             start=start,
             end=end,
             key_time=key_time,
-            annotations=touching,
+            annotations=first_opinions.touching(start, end),
             colours=colours,
+            second_opinions=second_opinions.touching(key_time, key_time + SLACK_SECONDS),
+        )
+
+
+def _check_ends(video: Path, annotations: Sequence[Annotation], length: float) -> None:
+    """Refuse an annotation that starts after the video, and report those that only end after it."""
+    for annotation in annotations:
+        if annotation.start > length + LATE_SECONDS:
+            raise InputError(
+                f"{video.name} lasts {length:.1f} s, and a {annotation.kind} starts at "
+                f"{annotation.start:g}. Give times in seconds, and check that it is the right "
+                "video."
+            )
+    if late := [a.end for a in annotations if length + LATE_SECONDS < a.end < FOREVER]:
+        log.warning(
+            f"{video.name} lasts {length:.1f} s, and annotations run past its end ({len(late):,}, "
+            f"up to {max(late):g} s). Check that it is the right video."
         )
 
 
 def _key_times(annotations: Sequence[Annotation], reach: float, length: float) -> list[float]:
     """The marked keyframes' times.
 
-    Without any: each timed description's middle, then the start of each action not yet covered.
+    Without any: each timed description's middle, the start of each action that is not yet within
+    reach of one, and the middle of each episode, such as of attention, that holds none yet.
     """
     marked = [annotation.middle for annotation in annotations if annotation.kind == "keyframe"]
     if marked:
         return marked
-    times = [
-        annotation.middle
-        for annotation in annotations
-        if annotation.kind == "description" and annotation.end < FOREVER
-    ]
-    action_starts = [annotation.start for annotation in annotations if annotation.kind == "action"]
-    for start in action_starts:
-        if all(abs(start - time) >= reach for time in times):
-            times.append(start)
+    timed = [annotation for annotation in annotations if annotation.end < FOREVER]
+    times = sorted(annotation.middle for annotation in timed if annotation.kind == "description")
+
+    def add_unless_any_between(time: float, start: float, end: float) -> None:
+        if bisect.bisect_right(times, start) >= bisect.bisect_left(times, end):
+            bisect.insort(times, time)
+
+    for action in (annotation for annotation in timed if annotation.kind == "action"):
+        add_unless_any_between(action.start, action.start - reach, action.start + reach)
+    # The shortest go first, since their keyframes also serve the longer ones around them.
+    episodes = [annotation for annotation in timed if annotation.kind in STATES]
+    for episode in sorted(episodes, key=lambda episode: episode.end - episode.start):
+        end = min(episode.end, length)
+        add_unless_any_between((episode.start + end) / 2, episode.start, end)
     return times or [length / 2]
 
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from thinslice.building.questions.ages import without_age
 from thinslice.building.questions.annotations import AGES, ATTENTION, BEHAVIOUR, Annotation
-from thinslice.building.questions.segments import COLOURS, Segment
+from thinslice.building.questions.names import COLOURS
+from thinslice.building.questions.segments import SLACK_SECONDS, Segment
 
 OPEN = "O"  # The code of an open question, which has no subtype.
 PEOPLE_LINE = "The people in this clip are named by colours, which say nothing of their looks."
@@ -28,7 +29,6 @@ FIXED_OPTIONS = {
 }
 RESPONSE_WITHIN_SECONDS = 3
 RESPONSE_SEEN_SECONDS = 0.5  # How much of a response a segment must show.
-SLACK_SECONDS = 0.05  # Annotations' edges do not fall exactly on frames.
 SELF = "\0self"
 OTHER = "\0other"
 COLOUR_NAME = re.compile(rf"\b(?:{'|'.join(colour.title() for colour in COLOURS)})\b")
@@ -47,6 +47,8 @@ class Draft:
     """What is asked."""
     answer: str
     """The true answer: a pattern, unless the options are fixed or the question is open."""
+    basis: Sequence[Annotation]
+    """The annotations that the answer comes from."""
     subject: str = ""
     """The name that `SELF` stands for: whom the options are about."""
     partner: str = ""
@@ -67,6 +69,11 @@ class Draft:
         if self.code in ("B3", "I1", "I2"):  # These patterns are verb phrases.
             text = f"{self.subject} {text}"
         return text[:1].upper() + text[1:]
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether other coders' annotations leave the answer in doubt."""
+        return any(map(self.segment.is_disputed, self.basis))
 
     @property
     def prefix(self) -> str:
@@ -90,7 +97,7 @@ def pattern(segment: Segment, annotation: Annotation) -> str:
 
 def _phrase(segment: Segment, annotation: Annotation) -> str:
     """The annotation's text, fit for the middle of a sentence: `Kim hugs Sam.` is `hugs Blue`."""
-    text = segment.neutral(annotation.text).rstrip(". ")
+    text = segment.neutral(annotation).rstrip(". ")
     if annotation.kind in BEHAVIOUR:
         text = text.removeprefix(f"{segment.name(annotation.person)} ")
     names = {colour.title() for colour in segment.colours.values()}
@@ -114,7 +121,7 @@ def _contextual(segment: Segment) -> Iterator[Draft]:
         if age := _at_keyframe(segment, "age", person):
             text = f"Which age group is {segment.name(person)} in?"
             alone = {segment.colours[person]: without_age(look)}
-            yield Draft("C1", segment, text, age.text, people=alone)
+            yield Draft("C1", segment, text, age.text, [age], people=alone)
     if setting := _at_keyframe(segment, "setting"):
         yield _drawn("C2", segment, "Where does this take place?", setting)
     if activity := _at_keyframe(segment, "activity"):
@@ -130,7 +137,8 @@ def _behavioural(segment: Segment) -> Iterator[Draft]:
         attention = _at_keyframe(segment, "attention", listed)
         if attention and len(sharers) > 1:
             who = " and ".join(sorted(map(segment.name, sharers)))
-            yield Draft("B1", segment, f"What attention do {who} share {when}?", attention.text)
+            text = f"What attention do {who} share {when}?"
+            yield Draft("B1", segment, text, attention.text, [attention])
     for person in segment.people:
         if looking := _at_keyframe(segment, "looking", person):
             text = f"What is {segment.name(person)} looking at, {when}?"
@@ -147,7 +155,7 @@ def _interpersonal(segment: Segment) -> Iterator[Draft]:
         responder = segment.name(response.person)
         reaction = REACTIONS.get(response.text.casefold().rstrip("."), "Yes")
         event = f"when {actor} {_phrase(segment, action)}, {_during(segment, action)}"
-        yield Draft("I3", segment, f"Does {responder} respond {event}?", reaction)
+        yield Draft("I3", segment, f"Does {responder} respond {event}?", reaction, [response])
         if reaction == "Yes":
             yield _drawn("I1", segment, f"How does {responder} respond {event}?", response, actor)
             when = f"At {response.start - segment.start:.1f} seconds"
@@ -157,15 +165,15 @@ def _interpersonal(segment: Segment) -> Iterator[Draft]:
 
 def _open(segment: Segment) -> Iterator[Draft]:
     """The open question, if a description holds at the keyframe or lies within the segment."""
-    sentences = [
-        segment.neutral(description.text)
+    descriptions = [
+        description
         for description in segment.of("description")
         if description.overlaps(segment.key_time, segment.key_time)
         or _is_inside(segment, description)
     ]
-    if sentences:
+    if descriptions:
         text = "Describe how the people in this clip interact."
-        yield Draft(OPEN, segment, text, " ".join(sentences))
+        yield Draft(OPEN, segment, text, " ".join(map(segment.neutral, descriptions)), descriptions)
 
 
 def _exchanges(segment: Segment) -> Iterator[tuple[Annotation, Annotation]]:
@@ -204,6 +212,7 @@ def _drawn(code: str, segment: Segment, text: str, answer: Annotation, partner: 
         segment,
         text,
         answer=pattern(segment, answer),
+        basis=[answer],
         subject=subject,
         partner=next((name for name in possible_partners if name and name != subject), ""),
         also_true=[pattern(segment, truth) for truth in truths],
@@ -216,8 +225,7 @@ def _at_keyframe(segment: Segment, kind: str, person: str | None = None) -> Anno
     holding = [
         annotation
         for annotation in segment.of(kind)
-        if annotation.start - SLACK_SECONDS <= segment.key_time < annotation.end
-        and person in (None, annotation.person)
+        if segment.holds_at_keyframe(annotation) and person in (None, annotation.person)
     ]
     texts = {annotation.text.casefold() for annotation in holding}
     return holding[0] if len(texts) == 1 else None

@@ -1,13 +1,23 @@
 """Find the video that an annotation names, though it may have moved since."""
 
+import mimetypes
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from thinslice.annotation import AnnotationFile, Tier
+from thinslice.annotation.notes import Notes
+from thinslice.annotation.recordings import Recordings
 from thinslice.benchmarks.nest import VIDEO_SUFFIXES
 from thinslice.core.errors import abridged
 from thinslice.core.files import located
 from thinslice.core.names import caseless, composed
+
+ANOTHER_VIDEO = "These files' linked videos are not found, so one of a like name is taken"
+
+
+class _NotFoundError(ValueError):
+    """No video has the name."""
 
 
 class _Mention(NamedTuple):
@@ -27,10 +37,40 @@ class VideoFinder:
         self._found: dict[tuple[str, Path], Path] = {}
         self._mentions: dict[Path, list[_Mention]] = defaultdict(list)
 
-    def find(self, name: str, annotations: Path) -> Path:
+    def video_of(
+        self, file: AnnotationFile, tier: Tier, link: str, notes: Notes, is_only_one: bool
+    ) -> Path:
+        """The video that a file links or, if that is not there, that it or its link is named for.
+
+        Raises ValueError unless that is clear.
+        """
+        media_type, _ = mimetypes.guess_type(link)
+        name = tier.recording if (media_type or "").startswith("audio/") else link
+        try:
+            return self._find(name, file.path)
+        except _NotFoundError:
+            videos = [
+                video
+                for root in self._roots(file.path)
+                for video in sorted(located(root).glob("[!.]*"))
+                if video.suffix.casefold() in VIDEO_SUFFIXES
+            ]
+            # Its notes are not wanted: here, a file without a video is an error.
+            stems = Recordings({video.stem for video in videos})
+            stem = stems.meant_by(file, tier, Notes(), is_only_one=is_only_one)
+            if stem is None:
+                raise
+        video = self._find(stem, file.path)
+        if tier.media and name == link:
+            notes.add(ANOTHER_VIDEO, f"{file.path} ({link} as {video.name})")
+        return video
+
+    def _roots(self, annotations: Path) -> list[Path]:
+        beside = annotations.parent
+        return [self._videos] if self._videos else [beside, beside / "videos"]
+
+    def _find(self, name: str, annotations: Path) -> Path:
         """The video that this file means by `name`. Raises ValueError unless that is clear."""
-        if not name:
-            raise ValueError("video is blank; fill it in")
         if (name, annotations) not in self._found:
             stated = Path(name.replace("\\", "/"))
             video = self._search(stated, annotations)
@@ -40,8 +80,7 @@ class VideoFinder:
 
     def _search(self, stated: Path, annotations: Path) -> Path:
         """Try the whole path, then less and less of it: C:/lab/day1/a, lab/day1/a, day1/a, a."""
-        beside = annotations.parent
-        roots = [self._videos] if self._videos else [beside, beside / "videos"]
+        roots = self._roots(annotations)
         for dropped in range(len(stated.parts)):
             for root in roots:
                 matches = _files_called(root.joinpath(*stated.parts[dropped:]))
@@ -50,7 +89,7 @@ class VideoFinder:
                     raise ValueError(f"the video {stated.name} could be {names}; name one exactly")
                 if matches:
                     return matches[0].resolve()
-        raise ValueError(
+        raise _NotFoundError(
             f"the video {stated.name} is not in {roots[0]}; give its folder with --videos"
         )
 
