@@ -66,6 +66,8 @@ class Clip:
     """Whether `sound` is always what is heard, whatever track the video has."""
     keyframe: int | None = None
     """The moment that its questions are about, in frames after its first; `None` if it has none."""
+    cut_from: FrameSpan | None = None
+    """For a clip that is a file of its own, which frames of its recording it holds."""
 
 
 @dataclass(frozen=True, slots=True)

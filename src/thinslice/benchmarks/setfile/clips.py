@@ -14,7 +14,6 @@ from thinslice.core.names import caseless
 from thinslice.core.records import Clip, FrameSpan, Span, TimeSpan
 from thinslice.core.tables import Row
 
-CLOCK_TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")  # 1:02:03.5 or 02:03
 NO_VIDEO = "(no video)"
 MAX_ID_LENGTH = 60
 
@@ -105,11 +104,4 @@ def _frame(row: Row, column: str | None) -> int | None:
 
 
 def _seconds(row: Row, column: str | None) -> float | None:
-    if column is None:
-        return None
-    if clock := CLOCK_TIME.fullmatch(row[column]):
-        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-    seconds = row.decimal(column)
-    if seconds is not None and seconds < 0:
-        raise ValueError(f"{column} is {row[column]}; it must be 0 seconds or more")
-    return seconds
+    return row.seconds(column) if column else None
