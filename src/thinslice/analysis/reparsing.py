@@ -13,9 +13,8 @@ from thinslice.analysis.judging import rubrics, verdicts
 from thinslice.analysis.scoring.reading import Reparsed
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun
 from thinslice.analysis.scoring.summary import Score
-from thinslice.benchmarks.cells import LETTERS
 from thinslice.core.errors import InputError
-from thinslice.core.records import Answer, Option, Prompt, ReplyForm, Status
+from thinslice.core.records import Answer, Option, Prompt, ReplyForm, Scale, Status
 from thinslice.models.prompts import interpret
 from thinslice.runs.store.reading import FIRST_PARSER, SPEC_FILE, StoredAnswer
 from thinslice.runs.store.verdicts import StoredJudge, amending_verdicts
@@ -74,9 +73,11 @@ def _answers_read_again(run: ScoredRun) -> tuple[dict[str, Answer], list[str]]:
         then = run.stored.answer(name)
         if then is None or then.parser_version is None:
             continue
-        options = [_with_words(option, run) for option in stored.question.wording.options]
-        choices = dict(zip(LETTERS, options, strict=False))
-        now = _read_again(then, choices, run.spec.other_settings.get("reply", "letter"))
+        wording = stored.question.wording
+        choices = {label: _with_words(option, run) for label, option in wording.choices.items()}
+        now = _read_again(
+            then, choices, run.spec.other_settings.get("reply", "letter"), wording.scale
+        )
         if now.choice != then.choice and _may_be_models_choice(then, run.spec.model):
             disputed.append(name)
         else:
@@ -92,11 +93,14 @@ def _with_words(option: Option, run: ScoredRun) -> Option:
 
 
 def _read_again(
-    answer: Answer, choices: Mapping[str, Option], reply: ReplyForm = "letter"
+    answer: Answer,
+    choices: Mapping[str, Option],
+    reply: ReplyForm = "letter",
+    scale: Scale | None = None,
 ) -> Answer:
     error = None if answer.status is Status.FAILED else answer.error
     unread = replace(answer, status=Status.ANSWERED, choice=None, error=error)
-    return interpret(Prompt(answer.question_id, "", choices, reply=reply), unread)
+    return interpret(Prompt(answer.question_id, "", choices, reply=reply, scale=scale), unread)
 
 
 def _may_be_models_choice(answer: Answer, model: str) -> bool:

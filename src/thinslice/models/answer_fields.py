@@ -1,6 +1,7 @@
 """Check each field of a model's answer, and convert it to a type that JSON can store."""
 
 import math
+import numbers
 import reprlib
 from collections.abc import Mapping
 from typing import Any
@@ -61,6 +62,12 @@ def _keys(prompt: Prompt) -> list[str]:
     return [option.key for option in prompt.choices.values()]
 
 
+def _as_key(prompt: Prompt, name: object) -> object:
+    """A rating may be named by its number, as well as by that number's text."""
+    is_whole_number = isinstance(name, numbers.Integral) and not isinstance(name, bool)
+    return str(name) if prompt.scale and is_whole_number else name
+
+
 def _status(status: Any) -> Status:
     try:
         return Status(status)
@@ -79,8 +86,11 @@ def _choice(prompt: Prompt, choice: object) -> str | None:
         return None
     if not prompt.choices:
         raise _bad("choice", choice, "An open question has no options. Give only `text`.")
-    keys = _keys(prompt)
+    keys, choice = _keys(prompt), _as_key(prompt, choice)
     if not isinstance(choice, str) or choice not in keys:
+        if scale := prompt.scale:
+            rule = f"It must be a whole number from {scale.first} to {scale.last}."
+            raise _bad("choice", choice, rule)
         rule = f"It must be an option's key: {', '.join(sorted(keys))}. {CHOICE_FIX}"
         raise _bad("choice", choice, rule)
     return str(choice)
@@ -98,7 +108,7 @@ def _probabilities(prompt: Prompt, shares: object) -> dict[str, float] | None:
             "prompt.choices is empty."
         )
     keys = _keys(prompt)
-    if any(key not in keys for key in shares):
+    if any(_as_key(prompt, key) not in keys for key in shares):
         raise BadAnswerError(
             f"The model gave probabilities for {', '.join(sorted(map(repr, shares)))}, and this "
             f"question's option keys are {', '.join(sorted(map(repr, keys)))}. {BY_KEY_FIX}"

@@ -1,5 +1,6 @@
 """What the runner may ask of a model beyond the `Model` protocol, with defaults."""
 
+import contextlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -46,6 +47,8 @@ class Backend(ABC):
     """Whether it charges each request to its meter itself. If not, each answer is one request."""
     takes_frames_as_video: bool = True
     """Whether it can honour `--send-video`. A provider that takes only images cannot."""
+    is_free_to_time: bool = False
+    """Whether a dry run may time it on a few clips, as that sends and costs nothing."""
 
     @abstractmethod
     def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterable[Answer]:
@@ -85,6 +88,10 @@ class Backend(ABC):
     def left_out(self, current: Pass) -> Sequence[LeftOut]:
         """The encodings of this pass for which its cache had no room."""
         return ()
+
+    def without_caches(self) -> contextlib.AbstractContextManager[None]:
+        """A context in which a clip takes as long as it does the first time, for timing."""
+        return contextlib.nullcontext()
 
     def stop(self) -> None:  # noqa: B027
         """Start no more requests. Called from another thread than `answer`."""

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -23,6 +23,14 @@ Inputs = dict[str, Any]
 REPLY_OPENINGS = {"letter": "Answer:", "reasoned": "Answer:", "json": '{"answer": "', "text": ""}
 MATCHES_NOTHING = "(?!)"
 ZERO_WIDTH_SPACE = "\u200b"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Begun(Prompt):
+    """A prompt whose reply is begun further than usual, to read the token that comes next."""
+
+    opening: str
+    """What is written for the model, such as `Answer: 1`."""
 
 
 class Chat:
@@ -125,7 +133,7 @@ class Chat:
 
     def generates(self, prompt: Prompt) -> bool:
         """Whether the reply takes tokens one by one, and is not a letter read in one pass."""
-        return prompt.reply != "letter" or self.thinking_before(prompt) is not None
+        return not ends_in_letter(prompt) or self.thinking_before(prompt) is not None
 
     @contextlib.contextmanager
     def without_thinking(self) -> Iterator[None]:
@@ -155,7 +163,7 @@ class Chat:
         is_joined = prompt.reply == "json" or self._render(Stimulus(), prompt)[-1].isspace()
         text = self._as_text(reply if is_joined else f" {reply}")
         tokens = self.tokenizer.encode(text, add_special_tokens=False)
-        if prompt.reply == "letter":
+        if prompt.reply == "letter" and ends_in_letter(prompt):
             # Only the next token is read, and some tokenizers put a bare space before the letter.
             tokens = tokens[-1:]
         return [*tokens, self._end_of_turn(ends)]
@@ -206,6 +214,8 @@ class Chat:
 
     def _with_opening(self, text: str, prompt: Prompt) -> str:
         """The text, and then the start of the reply, up to where the answer goes."""
+        if isinstance(prompt, Begun):
+            return _continued(text, prompt.opening)
         if opening := REPLY_OPENINGS[prompt.reply]:
             text = _continued(text, opening)
         if ends_in_letter(prompt):
@@ -228,8 +238,9 @@ class Chat:
 
 
 def ends_in_letter(prompt: Prompt) -> bool:
-    """Whether the answer is read from the letters' probabilities, and is not generated."""
-    return prompt.reply in ("letter", "reasoned")
+    """Whether the answer is one token, a letter or a digit, and is read from its probabilities."""
+    is_one_token = prompt.scale is None or prompt.scale.has_single_digits
+    return prompt.reply in ("letter", "reasoned") and is_one_token
 
 
 def common_length(*sequences: Sequence[int]) -> int:

@@ -96,6 +96,7 @@ class Draft:
         written = chat.tokenizer.decode(self._thoughts[-RECENT_TOKENS:])
         piece = chat.tokenizer.decode([token])
         if piece.strip() in self._prompt.choices and reasoning.is_concluding(written):
+            self._is_thinking = False
             return self._answer(logits)
         ending = reasoning.label_ending(written, piece)
         if ending is None:

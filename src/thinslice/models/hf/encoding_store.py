@@ -59,6 +59,7 @@ class EncodingStore:
         self._cache = cache
         self._limit_bytes = share_of_limit * _limit_bytes()
         self._is_writable = True
+        self._is_set_aside = False
         self._in_memory = _Recent()
         self._begin(Pass())  # For questions that belong to no run.
 
@@ -75,12 +76,23 @@ class EncodingStore:
             # What stayed in memory would never be offered to the disk again.
             self._in_memory = _Recent()
 
+    @contextlib.contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """A context in which it gives and keeps nothing."""
+        self._is_set_aside = True
+        try:
+            yield
+        finally:
+            self._is_set_aside = False
+
     def left_out(self, current: Pass) -> list[LeftOut]:
         """What this pass has made, and the disk had no room for."""
         return self._left_out if current == self._pass else []
 
     def get(self, key: str, device: torch.device) -> Fields | None:
         """The encoding, on the device; `None` if it is not kept or its file is damaged."""
+        if self._is_set_aside:
+            return None
         if saved := self._in_memory.get(key):
             return dict(torch.load(saved, map_location=device, weights_only=True))
         if self._limit_bytes <= 0:
@@ -97,17 +109,19 @@ class EncodingStore:
 
     def put(self, key: str, fields: Fields, started: float) -> None:
         """Keep an encoding if there is room. `started` is the `perf_counter` when it was begun."""
+        if self._is_set_aside:
+            return
         device = tensors_in(fields)[0].device
         if device.type != "cpu":
             torch.accelerator.synchronize(device)  # Until then, the work is only queued.
         seconds = time.perf_counter() - started
-        if self._limit_bytes > 0 and self._is_writable:
-            is_on_disk = self._put_on_disk(key, fields, seconds)
-            if is_on_disk or not self._pass.repeats_clips:
-                return
-        file = io.BytesIO()
-        _save(fields, file)
-        self._in_memory.put(key, file.getvalue())
+        has_disk = self._limit_bytes > 0 and self._is_writable
+        if has_disk and self._put_on_disk(key, fields, seconds):
+            return
+        if self._pass.repeats_clips:
+            file = io.BytesIO()
+            _save(fields, file)
+            self._in_memory.put(key, file.getvalue())
 
     def _put_on_disk(self, key: str, fields: Fields, seconds: float) -> bool:
         # Reckoned and not measured: on a large GPU, saving takes longer than encoding.

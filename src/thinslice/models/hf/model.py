@@ -1,5 +1,6 @@
 """The `hf:` back end."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ from thinslice.models.hf.layers import can_stack
 from thinslice.models.hf.memory import keep_freed_memory, place
 from thinslice.models.hf.network import Network, Reply
 from thinslice.models.hf.prefixes import Prefixes
+from thinslice.models.hf.ratings import answers_with_ratings, is_read_in_steps
 from thinslice.models.hf.reading import answer_from
 from thinslice.models.hf.strategy import STRATEGIES, choose_strategy
 from thinslice.models.options import ModelOptions
@@ -48,6 +50,8 @@ class _InputKind(NamedTuple):
 
 class LocalModel(Backend):
     """A transformers model on this machine. Its weights are loaded only when first needed."""
+
+    is_free_to_time = True
 
     def __init__(self, name: str, options: ModelOptions) -> None:
         self.device = choose_device(options.device)
@@ -188,6 +192,15 @@ class LocalModel(Backend):
         network = vars(self).get("network")
         return network.encodings.store.left_out(current) if network else ()
 
+    @contextlib.contextmanager
+    def without_caches(self) -> Iterator[None]:
+        """A context in which every clip is read anew, and nothing is kept of it."""
+        network = self.network
+        with contextlib.ExitStack() as stack:
+            for cache in filter(None, (network.encodings, network.prefixes)):
+                stack.enter_context(cache.store.set_aside())
+            yield
+
     def close(self) -> None:
         """Drop the weights and free their memory. Another question would load them again."""
         vars(self).pop("network", None)
@@ -195,14 +208,15 @@ class LocalModel(Backend):
 
     def answer(self, stimulus: Stimulus, prompts: Sequence[Prompt]) -> Iterator[Answer]:
         """Answer one clip's questions, reading its media once where the architecture allows."""
-        return map(self._answer, self.replies(stimulus, prompts))
+        ask = functools.partial(self.replies, stimulus)
+        return answers_with_ratings(self.network, prompts, ask)
 
     def clips_together(self, inputs: Sequence[str], prompt: Prompt) -> int:
         """How many clips with one such question each are best asked at once.
 
         A clip's frames or sound already make a full batch to read, but not to generate from.
         """
-        if self.strategy == "plain":
+        if self.strategy == "plain" or is_read_in_steps(self.chat, prompt):
             return 1
         if self.chat.generates(prompt):
             return stacked.STACKED_BATCH
@@ -210,6 +224,8 @@ class LocalModel(Backend):
 
     def answer_together(self, clips: Sequence[tuple[Stimulus, Prompt]]) -> Iterator[Answer]:
         """Answer one question about each of several clips, as one batch where that is faster."""
+        if any(is_read_in_steps(self.chat, prompt) for _, prompt in clips):
+            return iter(super().answer_together(clips))
         return map(self._answer, self.replies_together(clips))
 
     @torch.inference_mode()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 
 from thinslice.core.errors import ThinsliceError
-from thinslice.core.records import Answer, Status
+from thinslice.core.records import Answer, Prompt, Status
 from thinslice.models.hf.chat import REPLY_OPENINGS, ends_in_letter
 from thinslice.models.hf.network import OVERFLOW_MESSAGE, Network, Reply, Sampler
 from thinslice.models.hf.reasoning import without_label
@@ -51,26 +51,32 @@ def _reasoned(network: Network, reply: Reply, opening: str) -> Answer:
     reasoning = tokenizer.decode(tokens, skip_special_tokens=True).strip()
     if reply.is_cut_off_thinking:
         return Answer(reply.prompt.question_id, reasoning, truncated=True, finish_reason="length")
-    answer = _letter(network, reply)
-    return replace(answer, reasoning=without_label(reasoning), finish_reason="stop")
+    answer = _letter(network, reply) if ends_in_letter(reply.prompt) else _text(network, reply)
+    finish_reason = answer.finish_reason or "stop"
+    return replace(answer, reasoning=without_label(reasoning), finish_reason=finish_reason)
 
 
 def _letter(network: Network, reply: Reply) -> Answer:
-    """Choose the letter that is likeliest as the reply's first token, or draw one by temperature.
-
-    The probabilities are the model's own at any temperature.
-    """
+    """Choose among the letters by their probabilities as the reply's first token."""
     choices = reply.prompt.choices
     log_probabilities = reply.logits.double().log_softmax(-1)  # vocabulary
     by_letter = torch.stack(
         [log_probabilities[network.chat.spellings(letter)].logsumexp(0) for letter in choices]
     )
-    shares = by_letter.softmax(0)
+    return likeliest_of(reply.prompt, by_letter)
+
+
+def likeliest_of(prompt: Prompt, by_letter: torch.Tensor) -> Answer:
+    """Choose the likeliest option, or draw one by temperature, given their log-probabilities.
+
+    The answer's probabilities are the model's own at any temperature.
+    """
+    choices, shares = prompt.choices, by_letter.softmax(0)
     if shares.isnan().any():
         raise ThinsliceError(OVERFLOW_MESSAGE)
-    letter = list(choices)[Sampler(reply.prompt).pick(by_letter)]
+    letter = list(choices)[Sampler(prompt).pick(by_letter)]
     return Answer(
-        reply.prompt.question_id,
+        prompt.question_id,
         letter,
         choice=choices[letter].key,
         probabilities={

@@ -31,7 +31,11 @@ def with_probabilities(prompt: Prompt, answer: Answer, tokens: Sequence[Token]) 
     """
     if prompt.reply != "letter" or answer.status is not Status.ANSWERED:
         return answer
-    stated = parse_choice(answer.text, prompt.choices, is_cut_off=answer.truncated)
+    if prompt.scale and not prompt.scale.has_single_digits:
+        return answer  # Among one token's candidates, a 1 may be the start of 10.
+    stated = parse_choice(
+        answer.text, prompt.choices, is_cut_off=answer.truncated, scale=prompt.scale
+    )
     token = _where_it_chooses(prompt, _tokens_of_reply(answer, tokens), stated) if stated else None
     by_key = _by_option(prompt, token) if token else {}
     mass = sum(by_key.values())
@@ -67,7 +71,8 @@ def _where_it_chooses(prompt: Prompt, reply: Sequence[Token], stated: str) -> To
     for token in reply:
         so_far += token.text
         option = prompt.choices.get(token.text.strip(AROUND_A_LETTER))
-        if option and option.key == stated and parse_choice(so_far, prompt.choices) == stated:
+        is_stated = option is not None and option.key == stated
+        if is_stated and parse_choice(so_far, prompt.choices, scale=prompt.scale) == stated:
             return token
     return None
 

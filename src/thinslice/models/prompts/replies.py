@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from thinslice.core.records import Answer, Option, Prompt, Status
+from thinslice.core.records import Answer, Option, Prompt, Scale, Status
 from thinslice.models.prompts.choices import find_choice, states_an_answer, weighs_an_option
 from thinslice.models.prompts.thinking import split_thinking
 
@@ -55,10 +55,10 @@ def interpret(prompt: Prompt, answer: Answer) -> Answer:
     shares = answer.probabilities
     if shares and not answer.text.strip():
         return replace(answer, choice=max(keys, key=lambda key: shares.get(key, 0)))
-    read = _with_choice_read(read, prompt.choices)
+    read = _with_choice_read(read, prompt.choices, prompt.scale)
     # Reasoning opens with what it is about to weigh, so there an opening option is no choice.
     is_cut_off_reasoning = prompt.reply == "reasoned" and read.truncated
-    if is_cut_off_reasoning and read.choice and not states_an_answer(read.text):
+    if is_cut_off_reasoning and read.choice and not states_an_answer(read.text, prompt.scale):
         return replace(read, choice=None, status=Status.FAILED, error=CUT_OFF_UNDECIDED)
     return read
 
@@ -80,12 +80,15 @@ def _is_cut_off_before_reply(answer: Answer) -> bool:
     return answer.truncated or (bool(answer.reasoning) and answer.finish_reason is None)
 
 
-def _with_choice_read(answer: Answer, choices: Mapping[str, Option]) -> Answer:
+def _with_choice_read(answer: Answer, choices: Mapping[str, Option], scale: Scale | None) -> Answer:
     text = _choosing_part(answer.text, is_cut_off=answer.truncated)
     has_thought = bool(answer.reasoning)
-    if label := find_choice(text, choices, is_cut_off=answer.truncated, has_thought=has_thought):
+    label = find_choice(
+        text, choices, is_cut_off=answer.truncated, has_thought=has_thought, scale=scale
+    )
+    if label:
         return replace(answer, choice=choices[label].key)
-    if answer.truncated and weighs_an_option(text, choices):
+    if answer.truncated and weighs_an_option(text, choices, scale):
         return replace(answer, status=Status.FAILED, error=CUT_OFF_UNDECIDED)
     return replace(answer, status=Status.UNPARSED)
 
@@ -117,11 +120,15 @@ def _choosing_part(reply: str, *, is_cut_off: bool) -> str:
 
 
 def parse_choice(
-    reply: str, choices: Mapping[str, Option], *, is_cut_off: bool = False
+    reply: str,
+    choices: Mapping[str, Option],
+    *,
+    is_cut_off: bool = False,
+    scale: Scale | None = None,
 ) -> str | None:
     """The key of the one option that the reply chooses. `choices` is by the label shown."""
     answer = _with_thinking_apart(Answer("", reply, truncated=is_cut_off))
-    return _with_choice_read(answer, choices).choice
+    return _with_choice_read(answer, choices, scale).choice
 
 
 def well_formed(text: str) -> str:

@@ -42,10 +42,11 @@ def scores_in(text: str, highest: str) -> set[str]:
     is_only_numbers = all(map(LONE.fullmatch, text.split("\n")))
     if is_only_numbers or (not matches and LEADING.match(text)):
         matches = list(LEADING.finditer(text))  # Several make a numbered list, not a score.
-    scores = set()
-    for match in matches:
-        if match["out_of"] in (None, highest):
-            scores.add(re.sub(r"[.,]0+$", "", match["score"]))
-        else:
-            scores.add(match[0])
-    return scores
+    return {label_of(match, highest) for match in matches}
+
+
+def label_of(match: re.Match[str], highest: str) -> str:
+    """The score in a match of `NUMBER`, with 2.0 as 2; or all of it, if it is on another scale."""
+    if match["out_of"] in (None, highest):
+        return re.sub(r"[.,]0+$", "", match["score"])
+    return match[0]
