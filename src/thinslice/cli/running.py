@@ -25,7 +25,7 @@ commands = Typer()
 log = logging.getLogger("thinslice")
 
 DryRun = Annotated[
-    bool, Option("--dry-run", help="Show the requests, tokens and cost, and ask nothing.")
+    bool, Option("--dry-run", help="Show the requests, tokens and cost, and store nothing.")
 ]
 money_options = options.settings_named("max_cost", "price_input", "price_cached", "price_output")
 Listed = list[str] | None
@@ -98,7 +98,10 @@ def run(
     skip_bad_rows: options.SkipBadRows = False,
     dry_run: DryRun = False,
 ) -> None:
-    """Ask a model a benchmark's questions. The same command again resumes."""
+    """Ask a model a benchmark's or a codebook's questions. The same command again resumes.
+
+    With --dry-run, a local model answers a few clips, to tell how long all of them will take.
+    """
     benchmark = thinslice.load_benchmark(bench, data, split=split, skip_bad_rows=skip_bad_rows)
     benchmark = selection.of(benchmark)
     if dry_run:
@@ -106,7 +109,9 @@ def run(
         from thinslice.report.views.estimate import estimate_section
 
         with contextlib.closing(loader(model)) as backend:
-            estimate = thinslice.estimate(benchmark, backend, out, settings)
+            # A cluster's speed cannot be told from this machine's.
+            is_here = isinstance(placement, contextlib.nullcontext)
+            estimate = thinslice.estimate(benchmark, backend, out, settings, timed=is_here)
         printing.print_section(estimate_section(estimate, settings.max_cost))
         return
     with (

@@ -18,6 +18,7 @@ from thinslice.runs.planning import Task
 from thinslice.runs.settings import Settings
 from thinslice.runs.store.ledger import read_ledger
 from thinslice.runs.store.writing import resumable_run
+from thinslice.runs.timing import Timing, time_tasks
 
 __all__ = ["Estimate", "Estimates", "Prices", "estimate", "estimate_jobs", "estimate_prompts"]
 
@@ -60,6 +61,8 @@ class Estimate:
     """What the model's tokens cost, if the user said."""
     spent: float = 0
     """The dollars that earlier commands have spent on it, at those prices."""
+    timing: Timing | None = None
+    """How long it would take, if a local model was timed."""
 
     @classmethod
     def sum(cls, parts: Sequence[Self]) -> Self:
@@ -114,18 +117,24 @@ def estimate(
     model: Model | str,
     out: str | PathLike[str] | None = None,
     settings: Settings | None = None,
+    *,
+    timed: bool = False,
 ) -> Estimate:
-    """Count what `run` would ask, given the same arguments. A few clips are really read."""
+    """Count what `run` would ask, given the same arguments. A few clips are really read.
+
+    With `timed`, a local model is loaded and answers a few clips, to tell how long all will take.
+    """
     with using(model) as backend:
-        (estimated,) = estimate_jobs([Job.of(benchmark, backend, out, settings or Settings())])
+        job = Job.of(benchmark, backend, out, settings or Settings())
+        (estimated,) = estimate_jobs([job], timed=timed)
     return estimated
 
 
-def estimate_jobs(jobs: Sequence[Job]) -> list[Estimate]:
+def estimate_jobs(jobs: Sequence[Job], *, timed: bool = False) -> list[Estimate]:
     """Count what `run_jobs` would ask for each of its runs."""
     warn_of_wording(jobs)
     with MediaWorkers(jobs[0].settings.decode_timeout) as workers:
-        return [_estimate_job(job, workers) for job in jobs]
+        return [_estimate_job(job, workers, timed=timed) for job in jobs]
 
 
 def estimate_prompts(model: Backend, prompts: Sequence[Prompt], prices: Prices | None) -> Estimate:
@@ -150,7 +159,7 @@ def estimate_prompts(model: Backend, prompts: Sequence[Prompt], prices: Prices |
     )
 
 
-def _estimate_job(job: Job, workers: MediaWorkers) -> Estimate:
+def _estimate_job(job: Job, workers: MediaWorkers, *, timed: bool) -> Estimate:
     previous = resumable_run(job.folder, job.spec, job.benchmark.folder, job.benchmark.set_file)
     plan = job.plan(previous, workers)
     tasks = [task for task in plan.tasks if job.can_show(task)]
@@ -158,6 +167,7 @@ def _estimate_job(job: Job, workers: MediaWorkers) -> Estimate:
     prompts = [prompt for task in tasks for prompt in task.prompts]
     repeats = len(prompts) - len(tasks) if job.condition.protocol.media_first else 0
     of_text = estimate_prompts(job.model, prompts, job.prices)
+    is_timed = timed and job.model.is_free_to_time and bool(tasks)
     return replace(
         of_text,
         clips=len(tasks),
@@ -167,6 +177,7 @@ def _estimate_job(job: Job, workers: MediaWorkers) -> Estimate:
         cacheable_tokens=round(media_tokens * repeats),
         upload=what_leaves(job),
         spent=sum(map(job.prices.cost, read_ledger(job.folder))) if job.prices else 0,
+        timing=time_tasks(job, tasks, workers) if is_timed else None,
     )
 
 

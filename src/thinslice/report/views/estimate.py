@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from thinslice.models.spending import dollars
 from thinslice.report.views.layout import Block, Section, Table
 from thinslice.runs.estimate import Estimate, Estimates
+from thinslice.runs.timing import Timing
 
 
 def estimate_section(estimate: Estimate, max_cost: float | None = None) -> Section:
@@ -25,7 +26,10 @@ def estimate_section(estimate: Estimate, max_cost: float | None = None) -> Secti
         "Output tokens, at most": estimate.max_output_tokens,
     }
     blocks.append(Table(["", "Count"], [[name, f"{count:,}"] for name, count in counts.items()]))
-    blocks += _closing(Estimates({estimate.model: estimate}, max_cost))
+    if estimate.timing:
+        blocks.append(_time_needed(estimate.timing))
+    if estimate.prices or not estimate.timing:  # A model that was timed is local, and has no price.
+        blocks += _closing(Estimates({estimate.model: estimate}, max_cost))
     return Section(f"Dry run of {estimate.model}: nothing was sent or written", blocks)
 
 
@@ -42,6 +46,25 @@ def estimates_section(estimates: Estimates, title: str) -> Section:
         blocks.append(f"{unusable:,} questions lack their media, and would not be asked.")
     blocks += _closing(estimates)
     return Section(f"Dry run of {title}: nothing was sent or written", blocks)
+
+
+def _time_needed(timing: Timing) -> str:
+    return (
+        f"Time: about {_duration(timing.seconds)} on this machine. That is "
+        f"{_duration(timing.seconds_per_clip)} a clip, from really answering {timing.timed_clips}, "
+        f"and {_duration(timing.loading_seconds)} to start. Clips in the cache are quicker."
+    )
+
+
+def _duration(seconds: float) -> str:
+    """A length of time in the unit that suits it: `0.42 s`, `35 minutes`, `2.5 hours`."""
+    if seconds < 10:
+        return f"{seconds:.2g} s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 2 * 3600:
+        return f"{seconds / 60:.0f} minutes"
+    return f"{seconds / 3600:.1f} hours"
 
 
 def _closing(estimates: Estimates) -> Iterator[str]:
