@@ -1,5 +1,7 @@
 """Answers as a tidy table: a row for each reply. docs/results.md lists the columns."""
 
+import contextlib
+import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,6 +12,7 @@ import polars as pl
 from thinslice.analysis.scoring.open_answers import RANGES, overlap_of, verdict_of
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun, open_runs
 from thinslice.analysis.scoring.trials import UNANSWERED, Trial, every_order
+from thinslice.benchmarks import definition_of
 from thinslice.core.errors import InputError
 from thinslice.core.tables.frames import check_writable, write_frame
 from thinslice.runs.store import reading
@@ -41,6 +44,9 @@ AFTER_TAGS = {
     "finish_reason": pl.String,
     "model_version": pl.String,
 }
+# Only in a table that has a codebook's run. `rating` is a scale's choice, always as a number.
+WINDOW_COLUMNS = {"start": pl.Float64, "end": pl.Float64}
+RATING_COLUMNS = {"rating": pl.Int64, "expected": pl.Float64}
 # 12 and -0.5, but not 007 or an id too long for a float.
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
@@ -61,20 +67,27 @@ def export_answers(runs: Sequence[RunPath], out: RunPath, *, key: RunPath | None
     check_writable(out)
     opened = open_runs(runs, key=key)
     for run in opened:
-        files = (reading.QUESTIONS_FILE, reading.ANSWERS_FILE, reading.CLIPS_FILE)
-        needed = [run.stored.data_table, *(run.stored.folder / name for name in files)]
-        if out.resolve() in [path.resolve() for path in needed]:
+        if out.resolve() in [path.resolve() for path in _files_needed(run)]:
             raise InputError(f"--out {out} is a file that {run.name} needs. Choose another.")
     write_frame(_table(opened), out)
     return out
 
 
+def _files_needed(run: ScoredRun) -> list[Path]:
+    """The run's own files, its table of questions, and any coders' files that are its key."""
+    stored = run.stored
+    names = (reading.QUESTIONS_FILE, reading.ANSWERS_FILE, reading.CLIPS_FILE)
+    needed = [stored.data_table, *(stored.folder / name for name in names)]
+    if stored.set_file and run.rules.is_codebook:
+        with contextlib.suppress(InputError):  # A run is exported without its codebook.
+            needed += definition_of(stored.set_file).key_files(stored.data_folder)
+    return needed
+
+
 def _table(runs: Sequence[ScoredRun]) -> pl.DataFrame:
     trials = [trial for run in runs for trial in every_order(run.trials)]
     rows = [row for run in runs for trial in run.trials for row in _rows(run, trial)]
-    after_tags = AFTER_TAGS
-    if any(run.spec.orders > 1 for run in runs):
-        after_tags = ORDER_COLUMNS | AFTER_TAGS
+    after_tags = _columns_after_tags(runs)
 
     def column(name: str, kind: Any) -> pl.Series:
         return _series(name, [row.get(name) for row in rows], kind)
@@ -91,13 +104,29 @@ def _table(runs: Sequence[ScoredRun]) -> pl.DataFrame:
     )
 
 
+def _columns_after_tags(runs: Sequence[ScoredRun]) -> dict[str, Any]:
+    """The usual columns, with those that only these runs need, and the type of each."""
+    has_codebook = any(run.rules.is_codebook for run in runs)
+    columns: dict[str, Any] = dict(WINDOW_COLUMNS) if has_codebook else {}
+    if any(run.spec.orders > 1 for run in runs):
+        columns |= ORDER_COLUMNS
+    for name, kind in AFTER_TAGS.items():
+        columns[name] = kind
+        if has_codebook and name == "choice_text":
+            columns |= RATING_COLUMNS
+    wordings = (trial.question.wording for run in runs for trial in run.trials if not trial.is_open)
+    if has_codebook and {wording.scale is not None for wording in wordings} == {True}:
+        columns |= {"choice": pl.Int64, "reference": pl.Int64}
+    return columns
+
+
 def _rows(run: ScoredRun, trial: Trial) -> Iterator[dict[str, object]]:
     """A row for each order. Where one is missing, no other is marked, as in the score."""
     orders = trial.orders
     counted = [trial.counts(run.rules) and order.counts(run.rules) for order in orders]
     for place, order in enumerate(orders):
         row = _row(run, order) | {"question_id": trial.question.id, "order": place + 1}
-        if order.is_order_known and not order.is_open:
+        if order.is_order_known and not order.is_open and not order.question.wording.scale:
             row["shown_options"] = ",".join(order.question.wording.option_texts)
         if counted[place]:
             row |= {"correct": int(order.is_correct), "weight": 1 / sum(counted)}
@@ -120,6 +149,8 @@ def _row(run: ScoredRun, trial: Trial) -> dict[str, object]:
         "reference_text": texts.get(question.reference or "", question.reference),
         "status": answer.status.value if answer else UNANSWERED,
     }
+    if question.window:
+        row |= {"start": question.window.start, "end": question.window.end}
     if answer is None:
         return row
     row |= {
@@ -134,6 +165,9 @@ def _row(run: ScoredRun, trial: Trial) -> dict[str, object]:
         row["choice"], row["choice_text"] = trial.choice, texts[trial.choice]
         row["shown_letter"] = trial.shown_letter
         row["confidence"] = (answer.probabilities or {}).get(trial.choice)
+        if scale := question.wording.scale:
+            row["rating"] = int(trial.choice)
+            row["expected"] = scale.expected(answer.probabilities) if answer.probabilities else None
     if trial.is_open and trial.is_keyed and not trial.excluded_for:
         row["rouge_l"] = overlap_of(trial)
         for judge in run.judges[:1]:
@@ -172,8 +206,13 @@ def _are_numbers(texts: set[str]) -> bool:
     return len(set(map(float, texts))) == len(texts)
 
 
+def _numbers_first(key: str) -> tuple[float, str]:
+    """Sorts a scale's keys by their value, before any others."""
+    return (float(key), "") if PLAIN_NUMBER.fullmatch(key) else (math.inf, key)
+
+
 def _probability_columns(trials: Sequence[Trial]) -> list[pl.Series]:
     """`p_A`, `p_B` and so on, by option key, if any answer has probabilities."""
     shares = [(trial.answer and trial.answer.probabilities) or {} for trial in trials]
-    keys = sorted({key for by_key in shares for key in by_key})
+    keys = sorted({key for by_key in shares for key in by_key}, key=_numbers_first)
     return [_series(f"p_{key}", [by_key.get(key) for by_key in shares], pl.Float64) for key in keys]

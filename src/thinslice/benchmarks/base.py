@@ -103,7 +103,11 @@ class Benchmark:
     @property
     def content_hash(self) -> str:
         """Changes whenever the questions may have."""
-        return data_hash(self.table, self.set_file)
+        of_files = data_hash(self.table, self.set_file)
+        if not self.rules.is_codebook:
+            return of_files
+        # A codebook asks other questions in another folder. Its key may change within a run.
+        return hashlib.sha256(" ".join([of_files, *self.clips]).encode()).hexdigest()
 
     @property
     def as_arguments(self) -> str:
@@ -173,13 +177,22 @@ class Benchmark:
 
     def without_faults(self, *, skip: bool = False) -> Self:
         """Refuse bad rows or, with `skip`, go on without them and record how many there were."""
+        if self.faults and self.rules.is_codebook and not (skip and self.questions):
+            fix = (
+                "Replace them, or leave them out with --skip-bad-rows"
+                if self.questions
+                else "Replace them"
+            )
+            heading = f"{self.table} names recordings that cannot be coded. {fix}:"
+            raise InputError(bulleted(heading, self.faults))
         if self.faults and not skip:
             raise InputError(bulleted(f"{self.table} has rows to correct:", self.faults))
         if not self.questions:
             raise InputError(f"{self.table} has no usable row under its header. Add one.")
         if not self.faults:
             return self
-        log.warning(bulleted(f"These rows of {self.table} are left out:", self.faults))
+        what = "recordings" if self.rules.is_codebook else "rows"
+        log.warning(bulleted(f"These {what} of {self.table} are left out:", self.faults))
         return replace(self, filters={**self.filters, BAD_ROWS_SKIPPED: len(self.faults)})
 
     def require_references(self, purpose: str) -> None:
@@ -193,6 +206,11 @@ def no_key_error(what: object, rules: Rules, purpose: str) -> InputError:
     if rules.key_withheld:
         return InputError(
             f"{what} is of a blind set, and has no answers to go by. Give --key FILE."
+        )
+    if rules.is_codebook:
+        return InputError(
+            f"{what} has no answer key, which {purpose} needs. Name your coders' files with "
+            "annotations in the codebook. Without them, use score, export, report or agreement."
         )
     return InputError(
         f"{what} has no answer key, which {purpose} needs. In a set file, name its column with "

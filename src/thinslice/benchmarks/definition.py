@@ -51,6 +51,10 @@ class Definition:
         """Download the official release into a folder, or go on downloading it."""
         raise InputError(f"{self.rules.title} has no download. Put its files in {folder}.")
 
+    def key_files(self, folder: Path) -> list[Path]:
+        """The files beside its table that its answer key is read from."""
+        return []
+
     def read_shipped(self, benchmark: Benchmark, columns: Mapping[str, str] | None) -> Shipped:
         """The models' answers and stated results that lie in the data folder."""
         return Shipped()

@@ -97,7 +97,7 @@ def run_controls(
     if planned.has_other_clips:
         variants["other_clip"] = {name: [usual[name + OTHER_CLIP]] for name in rotated}
     variants["rotated_options"] = {
-        name: [usual[turned.id] for turned in turns] for name, turns in rotated.items()
+        name: [usual[turned.id] for turned in turns] for name, turns in rotated.items() if turns
     }
 
     measures: list[Measure] = []

@@ -68,8 +68,10 @@ def find_shortcuts(trials: Sequence[Trial], rules: Rules) -> list[Shortcut]:
     kinds = dict(sorted(kinds.items()))
 
     shortcuts = [_best_constant(kind, of_kind) for kind, of_kind in kinds.items()]
-    shortcuts += _letters(trials, has_stored_letters=not rules.fixed_labels)
-    if not rules.fixed_labels:  # With those, an option's length is the constant answer again.
+    # Where questions share their options, one's place or length is the constant answer again.
+    if not rules.is_codebook:
+        shortcuts += _letters(trials, has_stored_letters=not rules.fixed_labels)
+    if not rules.fixed_labels and not rules.is_codebook:
         for scope, in_scope in {"all": trials, **kinds}.items():
             shortcuts += [_by_length(scope, in_scope, kind) for kind in ("longest", "shortest")]
     for column, is_number in rules.covariates.items():

@@ -12,10 +12,13 @@ from thinslice.analysis.scoring.runs import RunPath, ScoredRun
 from thinslice.analysis.scoring.trials import Trial
 from thinslice.benchmarks import Rules
 from thinslice.core.errors import InputError
+from thinslice.core.records import VARIABLE
 from thinslice.stats.intervals import codes
 from thinslice.stats.paired import Difference, holm, paired_difference
 
 UNKNOWN = "unknown"
+ACCURACY_ON = "accuracy: "
+"""What a measure's name has before a codebook's variable."""
 
 
 class Pair(NamedTuple):
@@ -201,6 +204,12 @@ def _choice_measures(pairs: Sequence[Pair], rules: Rules) -> Iterator[Measure]:
     if rules.macro_levels:
         cells = macro_cells([pair.first for pair in pairs], rules.macro_levels)
         yield _measure("macro_accuracy", scores, cells=cells.of_trial, weights=cells.weights)
+    if rules.is_codebook:
+        by_variable: dict[str, list[_Scores]] = {}
+        for pair, scored in zip(pairs, scores, strict=True):
+            by_variable.setdefault(pair.first.question.tags[VARIABLE], []).append(scored)
+        for variable, of_variable in by_variable.items():
+            yield _measure(ACCURACY_ON + variable, of_variable)
 
 
 def _open_measures(pairs: Sequence[Pair], first: ScoredRun, second: ScoredRun) -> Iterator[Measure]:

@@ -136,17 +136,24 @@ class ScoredRun:
 
     def _changed_data(self) -> Benchmark | None:
         """The run's data, if they have been edited since and can be read."""
-        table, set_file = self.stored.data_table, self.stored.set_file
         try:
-            if data_hash(table, set_file) == self.spec.data_hash:
-                return None
-        except OSError:
-            return None  # A run is scored without its data.
-        try:
-            return self._read_data(self.stored.data_folder)
+            return self._read_data(self.stored.data_folder) if self._key_may_differ() else None
         except InputError as error:
             log.warning(f"The run's own answer key counts, as its data cannot be read: {error}")
             return None
+
+    def _key_may_differ(self) -> bool:
+        """Whether its data are there, and may have another key than the run stored."""
+        stored = self.stored
+        try:
+            present_hash = data_hash(stored.data_table, stored.set_file)
+        except OSError:
+            return False  # A run is scored without its data.
+        if stored.set_file and stored.rules and stored.rules.is_codebook:
+            # No hash covers coders' files, which come and change after the model's work is done.
+            key_files = definition_of(stored.set_file).key_files(stored.data_folder)
+            return bool(key_files) or not self.is_keyless
+        return present_hash != self.spec.data_hash
 
     def _rules_when_run(self) -> Rules:
         stored = self.stored.rules
@@ -233,11 +240,12 @@ def _under_key_of(
     for trial in trials:
         then, now = trial.question, present.get(trial.question.id)
         if now and _is_same_question(then, now, benchmark):
-            corrected += now.reference != then.reference
+            is_new_coding = benchmark.rules.is_codebook and then.reference is None
+            corrected += now.reference != then.reference and not is_new_coding
             trial = replace(trial, question=replace(then, reference=now.reference, tags=now.tags))
             if benchmark.set_file:
                 trial = replace(trial, source=benchmark.source_of(now))
-        elif now or must_have_all or benchmark.faults:
+        elif now or must_have_all or benchmark.faults or benchmark.rules.is_codebook:
             unmatched.append(then.id)
         updated.append(trial)
     if must_have_all and benchmark.set_file and len(unmatched) == len(trials):

@@ -13,6 +13,7 @@ from thinslice.analysis.scoring.open_answers import OpenScore, score_open
 from thinslice.analysis.scoring.rates import Rate, Share, Tally
 from thinslice.analysis.scoring.sampled import SampledTally
 from thinslice.analysis.scoring.trials import Trial, every_order
+from thinslice.analysis.scoring.variables import VariableSummary, summarise_variables
 from thinslice.benchmarks import Rules
 from thinslice.benchmarks.base import Draw
 from thinslice.core.records import Option
@@ -81,6 +82,8 @@ class Score(Rate):
     """How many replies chose each option: by text if all questions share theirs, else by key."""
     distribution_by: Mapping[str, Mapping[str, Mapping[str, int]]] = field(default_factory=dict)
     """The same, by tag and value."""
+    variables: Mapping[str, VariableSummary] = field(default_factory=dict)
+    """For a codebook, how each variable's codes are distributed."""
     truncated: int
     """How many replies, open ones too, ran out of tokens."""
     unparsed: reading.Unparsed = field(default_factory=reading.Unparsed)
@@ -194,6 +197,7 @@ def summarise(
             tag: {value: choices.counted(members.tolist()) for value, members in values.items()}
             for tag, values in groups.items()
         },
+        variables=summarise_variables(trials),
         truncated=sum(trial.answer.truncated for trial in replies if trial.answer),
         unparsed=reading.unparsed_in(choice_replies),
         parser_versions=reading.parser_versions(replies),
@@ -252,6 +256,7 @@ class _Choices:
             return option.text if share_texts and not rules.fixed_labels else option.key
 
         self._names = sorted({name(option) for options in offered for option in options})
+        self._offered = offered if rules.is_codebook else None
         self._chosen = [
             [name(o) for order in trial.orders for o in options if o.key == order.choice]
             for trial, options in zip(trials, offered, strict=True)
@@ -259,7 +264,10 @@ class _Choices:
 
     def counted(self, places: Sequence[int]) -> dict[str, int]:
         counts = Counter(name for place in places for name in self._chosen[place])
-        return {name: counts[name] for name in self._names}
+        if self._offered is None:
+            return {name: counts[name] for name in self._names}
+        # Each variable has options of its own, in an order that means something.
+        return {o.key: counts[o.key] for place in places for o in self._offered[place]}
 
 
 def _group_means(tally: Tally) -> dict[str, GroupMean]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from thinslice.benchmarks.base import Benchmark
 from thinslice.benchmarks.definition import Definition
 from thinslice.benchmarks.setfile.codebook import Codebook, read_codebook_file
+from thinslice.benchmarks.setfile.key import coders_files, with_key
 from thinslice.benchmarks.setfile.questions import read_questions
 from thinslice.benchmarks.setfile.schema import FORMAT_VERSION, QuestionTable
 from thinslice.benchmarks.setfile.windows import read_codebook
@@ -36,6 +37,10 @@ class SetFile(Definition):
         """The set file's own folder, which its paths are relative to."""
         return self._path.parent
 
+    def key_files(self, folder: Path) -> list[Path]:
+        """The coders' files that a codebook names."""
+        return coders_files(self._form, folder) if isinstance(self._form, Codebook) else []
+
     def read(self, folder: Path, split: str | None) -> Benchmark:
         """Read the table that the file maps, or the recordings that it codes."""
         if split is not None:
@@ -44,5 +49,5 @@ class SetFile(Definition):
                 "each split."
             )
         if isinstance(self._form, Codebook):
-            return read_codebook(self._form, self._path, folder)
+            return with_key(read_codebook(self._form, self._path, folder), self._form)
         return read_questions(self._form, self.rules, self._path, folder)

@@ -1,18 +1,14 @@
-"""How long a recording lasts, as a player shows it."""
+"""What a codebook must know of a recording to cut it into windows."""
 
 import contextlib
 import json
 from pathlib import Path
 from typing import NamedTuple
 
-import av
-from av.stream import Disposition
-
 from thinslice.core.caches import remember
 from thinslice.core.files import cache_folder, file_state
-from thinslice.media.container import damaged, open_media, require_file
-from thinslice.media.sampling import file_seconds
-from thinslice.media.timeline import read_timeline
+from thinslice.media.container import has_pictures, open_media, require_file
+from thinslice.media.length import recording_seconds
 from thinslice.media.worker import MediaWorkers
 
 
@@ -20,13 +16,13 @@ class Length(NamedTuple):
     """How much of a recording there is to ask about."""
 
     seconds: float
-    """Until its last picture ends or, without pictures, its sound; to the millisecond."""
+    """How long a player plays it, to the millisecond."""
     has_pictures: bool
     """False for a recording of sound alone."""
 
 
 def length_of(path: Path, workers: MediaWorkers) -> Length:
-    """How long a recording is. Finding out reads the whole file, so the result is remembered."""
+    """How long a recording is. Finding out may read the whole file, so it is remembered."""
     require_file(path)
     memo = cache_folder("hashes") / f"{file_state(path)}.length"
     with contextlib.suppress(OSError, ValueError, TypeError):
@@ -37,16 +33,7 @@ def length_of(path: Path, workers: MediaWorkers) -> Length:
 
 
 def read_length(path: Path) -> Length:
-    """Measure a recording. A video's header is not trusted, so all of its packets are read."""
+    """Measure a recording. It is for a media worker to call."""
     with open_media(path) as container:
-        is_moving = any(
-            not stream.disposition & Disposition.attached_pic for stream in container.streams.video
-        )
-        if container.streams.audio and not is_moving:
-            if not container.duration:
-                raise damaged(path, "it does not say how long its sound is")
-            return Length(round(container.duration / av.time_base, 3), has_pictures=False)
-    timeline = read_timeline(path)
-    end = file_seconds(timeline, range(len(timeline))).end
-    assert end is not None
-    return Length(round(end, 3), has_pictures=True)
+        is_video = has_pictures(container)
+    return Length(round(recording_seconds(path), 3), is_video)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from thinslice.analysis.scoring.comparison import UNKNOWN, Comparison, Measure
+from thinslice.analysis.scoring.comparison import ACCURACY_ON, UNKNOWN, Comparison, Measure
 from thinslice.analysis.scoring.wordings import WORDING_KEYS, Wordings
 from thinslice.report.views.layout import (
     Block,
@@ -99,6 +99,8 @@ def measure_columns(name: str, first: str, second: str) -> list[str]:
 
 def measure_name(name: str) -> str:
     """What a table calls a measure."""
+    if name.startswith(ACCURACY_ON):
+        return name
     return NAMES.get(name, name.replace("_", " "))
 
 

@@ -20,6 +20,7 @@ from thinslice.report.views.layout import (
     percent,
     percent_range,
 )
+from thinslice.report.views.variables import key_note, variable_blocks
 from thinslice.stats.intervals import MIN_CLUSTERS
 
 KEYLESS = "This set has no answer key, so the answers are counted and not scored."
@@ -43,9 +44,12 @@ def score_section(score: Score) -> Section:
     if score.keyless:
         blocks.append(KEYLESS)
     if score.keyless and score.questions:
-        blocks += [_distribution(score), _coverage(score)]
+        blocks += variable_blocks(score.variables) if score.variables else [_distribution(score)]
+        blocks.append(_coverage(score))
     elif not score.keyless and (score.questions or not score.open.questions):
         blocks += [_rates(score), *_macro(score), *orders.consistency(score)]
+        if score.variables:
+            blocks += [key_note(score.variables), *variable_blocks(score.variables)]
         blocks += [_coverage(score), *_statistics(score)]
     blocks += [*_usage(score), *open_blocks(score.open), *_exclusions(score)]
     adapter = f" with the adapter {score.adapter}" if score.adapter else ""
