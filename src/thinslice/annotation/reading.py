@@ -23,6 +23,7 @@ from thinslice.annotation.records import Annotation, AnnotationFile, Contents, T
 from thinslice.core.errors import InputError, bulleted
 from thinslice.core.files import located
 from thinslice.core.tables import SUFFIXES as TABLE_SUFFIXES
+from thinslice.core.tables import read_text
 from thinslice.core.tables.reader import opening_rows
 from thinslice.core.tables.text import check_size
 
@@ -38,7 +39,9 @@ class Format:
     suffix: str = ""
     """The ending of its files, if it has one of its own."""
     fits: Callable[[Sequence[str]], bool] | None = None
-    """For a table, whether a row near its top shows it to be of this kind."""
+    """For a table, whether a row near its top is a header of this kind."""
+    opens: Callable[[str], bool] | None = None
+    """For lines of text without a header, whether a file's text starts as this kind does."""
 
 
 FORMATS = (
@@ -52,13 +55,15 @@ FORMATS = (
     Format("STM", nist.read_stm, ".stm"),
     Format("Datavyu", datavyu.read_project, ".opf"),
     # Tables, from the most particular to the plainest.
-    Format("Datavyu", datavyu.read_saved_csv, fits=datavyu.declares_a_column),
     Format("Datavyu", datavyu.read_export, fits=datavyu.is_export_header),
     Format("BORIS", boris.read, fits=boris.is_header),
     Format("table", plain.read, fits=plain.is_header),
-    Format("ELAN text", elan_text.read, fits=elan_text.is_row),
+    Format("Datavyu", datavyu.read_saved_csv, opens=datavyu.opens_a_database),
+    Format("ELAN text", elan_text.read, opens=elan_text.opens_an_export),
 )
-SUFFIXES = (*(kind.suffix for kind in FORMATS if kind.suffix), *TABLE_SUFFIXES, ".txt")
+TIMED_SUFFIXES = (*(kind.suffix for kind in FORMATS if kind.suffix), *TABLE_SUFFIXES)
+"""The endings that no plain text has, in lower case."""
+SUFFIXES = (*TIMED_SUFFIXES, ".txt")
 """Every ending that an annotation file may have, in lower case."""
 
 
@@ -74,7 +79,7 @@ def read_annotations(path: str | os.PathLike[str]) -> AnnotationFile:
     # A table of no known kind goes to the plain reader, which says what columns it lacks.
     kind = _format_of(path) or Format("table", plain.read)
     contents = kind.read(path)
-    _check_times(path, contents.annotations)
+    check_times(path, contents.annotations)
     tiers = dict.fromkeys([*contents.tiers, *map(tier_of, contents.annotations)])
     return AnnotationFile(
         path=path, format=kind.name, tiers=tuple(tiers), annotations=tuple(contents.annotations)
@@ -109,16 +114,26 @@ def _format_of(path: Path) -> Format | None:
             if kind.suffix == suffix:
                 return kind
     rows = opening_rows(path)
-    return next((kind for kind in FORMATS if kind.fits and any(map(kind.fits, rows))), None)
+    for kind in FORMATS:
+        if kind.fits and any(map(kind.fits, rows)):
+            return kind
+    if suffix in (".parquet", ".xlsx"):
+        return None
+    text = read_text(path, max_bytes=MAX_BYTES)
+    return next((kind for kind in FORMATS if kind.opens and kind.opens(text)), None)
 
 
-def _check_times(path: Path, annotations: Sequence[Annotation]) -> None:
+def check_times(path: Path, annotations: Sequence[Annotation]) -> None:
+    """Refuse annotations that start before 0, end before they start, or never end."""
     faults = []
     for annotation in annotations:
         start, end = annotation.start, annotation.end
         if not all(0 <= time < math.inf for time in (start, end) if time is not None):
             faults.append(f"{annotation.place}: {start} to {end} s; times must be 0 or more")
         elif start is not None and end is not None and end < start:
-            faults.append(f"{annotation.place}: it ends at {end} s, before its start at {start} s")
+            faults.append(
+                f"{annotation.place}: it ends at {end:.10g} s, before it starts at {start:.10g} s; "
+                "correct one"
+            )
     if faults:
         raise InputError(bulleted(f"{path} has times to correct:", faults))

@@ -14,7 +14,7 @@ class Word:
     end: float
     """When it ends."""
     text: str
-    """The word, with any space that the file has before it."""
+    """The word, with its punctuation."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -16,6 +16,8 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import located
 from thinslice.core.names import caseless
+from thinslice.core.tables.frames import write_frame
+from thinslice.core.tables.reader import opening_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,6 +51,17 @@ def as_frame(files: Sequence[AnnotationFile]) -> pl.DataFrame:
         {column: [getattr(row, column) for row in rows] for column in COLUMNS},
         schema={column: pl.Float64 if column in TIMES else pl.String for column in COLUMNS},
     )
+
+
+def write_table(files: Sequence[AnnotationFile], out: Path) -> None:
+    """Write the files' annotations in the format of `out`'s ending, but never over an original."""
+    existing = located(out)
+    if existing.exists():
+        if any(existing.samefile(file.path) for file in files):
+            raise InputError(f"--out {out} is one of the files that are read. Choose another.")
+        if is_annotation_file(existing) and list(COLUMNS) not in opening_rows(existing):
+            raise InputError(f"--out {out} is an annotation file of its own. Choose another.")
+    write_frame(as_frame(files), out)
 
 
 def _files(paths: Iterable[Path]) -> Iterator[Path]:

@@ -3,7 +3,7 @@
 import hmac
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,16 +13,17 @@ from thinslice.benchmarks import Benchmark
 from thinslice.benchmarks.built import Entry, Key, SetRecord
 from thinslice.benchmarks.definition import BlindLayout
 from thinslice.benchmarks.preparing.derived import Made, derive
+from thinslice.benchmarks.transcripts import TranscriptFiles
 from thinslice.building.folders import work_folder
-from thinslice.core.errors import InputError
+from thinslice.core.errors import InputError, MediaError
 from thinslice.core.files import digest, replacing, write_text
 from thinslice.core.records import Clip, Question
-from thinslice.core.tables import read_text
 from thinslice.media.clips import content_of, media_hash, read_sound
 from thinslice.media.encoding import wav_bytes, write_span
 from thinslice.media.sampling import clip_range
 from thinslice.media.sound import read_track
 from thinslice.media.timeline import read_timeline
+from thinslice.media.worker import MediaWorkers
 
 CRF = 16
 
@@ -91,6 +92,7 @@ def build_blind(
     Key(earlier.secret, entries).write(key_file)
     clips = [replace(benchmark.clips[old], id=new) for old, new in clip_ids.items()]
     made = _write_media(clips, layout, out)
+    made.failures.update(_write_transcripts(benchmark, clip_ids, layout))
     frames = {name: facts["frames"] for name, facts in made.clips.items()}
     layout.write_table(sorted(public, key=lambda question: question.id), frames)
     return BuiltBlind(out, key_file, len(questions), revealed, replace(made, folder=out))
@@ -115,14 +117,30 @@ def _write_media(clips: Sequence[Clip], layout: BlindLayout, out: Path) -> Made:
     # In the order of the new ids, so that the files' times follow no label.
     clips = sorted(clips, key=lambda clip: clip.id)
     made = derive(clips, work_folder(out), layout.media, copy_clip, fingerprint=fingerprint)
-    for clip in clips:
-        if clip.transcript and clip.transcript.is_file():
-            write_text(layout.transcript(clip), read_text(clip.transcript))
     wanted = {clip.id for clip in clips}
     for path in out.rglob(f"{layout.stem}_*.*"):
         if path.stem not in wanted:
             path.unlink()
     return made
+
+
+def _write_transcripts(
+    benchmark: Benchmark, clip_ids: Mapping[str, str], layout: BlindLayout
+) -> dict[str, str]:
+    """Write each clip's own words, with no header or time to say whose they are. Gives failures."""
+    texts = {}
+    failures = {}
+    with MediaWorkers() as workers, TranscriptFiles(benchmark, workers) as transcripts:
+        for name, clip in benchmark.clips.items():
+            if name in clip_ids and clip.transcript and clip.transcript.is_file():
+                try:
+                    path = layout.transcript(replace(clip, id=clip_ids[name]))
+                    texts[path] = transcripts.words(clip)
+                except MediaError as error:
+                    failures[clip_ids[name]] = str(error)
+    for path in sorted(texts):  # As with the media, so that the files' times follow no label.
+        write_text(path, f"{texts[path]}\n")
+    return failures
 
 
 def _quoted_answers(questions: Sequence[Question]) -> Iterator[str]:

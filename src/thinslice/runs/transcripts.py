@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from thinslice.benchmarks import Benchmark
+from thinslice.benchmarks.transcripts import TranscriptFiles
 from thinslice.core.caches import remember
 from thinslice.core.console import progress
 from thinslice.core.errors import InputError, MediaError, require_extra
 from thinslice.core.files import cache_folder, digest
 from thinslice.core.records import Clip
-from thinslice.core.tables import read_text
 from thinslice.media.clips import media_hash, read_sound
-from thinslice.media.container import require_file
 from thinslice.media.sampling import Clock
 from thinslice.media.worker import MediaWorkers
 
@@ -112,7 +111,7 @@ def transcripts_for(benchmark: Benchmark, model: str | None, clock: Clock) -> Tr
     if model is not None:
         return transcribe(benchmark, model, clock=clock)
     if any(clip.transcript for clip in benchmark.clips.values()):
-        return _from_files(benchmark)
+        return _from_files(benchmark, clock)
     if last := _last_transcriber(_clips(benchmark)):
         model = last.model if Path(last.model).is_dir() else f"{last.model}@{last.revision}"
         return transcribe(benchmark, model, language=last.language, clock=clock)
@@ -127,17 +126,14 @@ def _clips(benchmark: Benchmark) -> list[Clip]:
     return [benchmark.clips[name] for name in names]
 
 
-def _from_files(benchmark: Benchmark) -> Transcripts:
+def _from_files(benchmark: Benchmark, clock: Clock) -> Transcripts:
     result = Transcripts()
-    for clip in _clips(benchmark):
-        path = clip.transcript or benchmark.folder / "transcripts" / "<dataset>" / f"{clip.id}.txt"
-        try:
-            require_file(path)
-            result.texts[clip.id] = read_text(path).strip()
-        except MediaError as error:
-            result.failures[clip.id] = error
-        except InputError as error:
-            result.failures[clip.id] = MediaError(str(error))
+    with MediaWorkers() as workers, TranscriptFiles(benchmark, workers, clock) as files:
+        for clip in _clips(benchmark):
+            try:
+                result.texts[clip.id] = files.words(clip)
+            except MediaError as error:
+                result.failures[clip.id] = error
     return result
 
 

@@ -21,6 +21,7 @@ COLUMNS = {
     "status": ["Status", "Behavior type"],
     "observation": ["Observation id"],
     "media": ["Media file name", "Media file path", "Media file"],
+    "source": ["Source"],
     "offset": ["Time offset (s)"],
     "subject": ["Subject"],
     "category": ["Behavioral category"],
@@ -28,6 +29,7 @@ COLUMNS = {
 }
 WITHOUT_CATEGORY = "behavior"
 """The tier of the behaviors that are in no category."""
+NO_CATEGORY = ("", "Not defined")
 NO_SUBJECT = "No focal subject"
 NO_MEDIA = ("", "live", "not found")
 
@@ -82,6 +84,9 @@ def _observation(path: Path, rows: Sequence[Row]) -> _Observation:
     name = rows[0]["observation"]
     files = {row["media"] for row in rows if row.nullable("media").casefold() not in NO_MEDIA}
     coder = rows[0].nullable("coder")
+    first_player = rows[0]["source"].partition("|")[0]  # player #1:a.mp4;b.mp4|player #2:c.mp4
+    if first_player.startswith("player #") and ";" in first_player:
+        files = set(first_player.split(";"))
     if len(files) == 1:
         media = files.pop()
         return _Observation(name, composed(PureWindowsPath(media).stem), media, coder)
@@ -145,7 +150,7 @@ def _event(row: Row, observation: _Observation, modifiers: Sequence[str]) -> Ann
     modifier = "|".join(filter(None, map(row.nullable, modifiers)))
     return Annotation(
         recording=observation.recording,
-        tier=row.nullable("category") or WITHOUT_CATEGORY,
+        tier=WITHOUT_CATEGORY if row.nullable("category") in NO_CATEGORY else row["category"],
         participant="" if row["subject"] == NO_SUBJECT else row["subject"],
         coder=observation.coder,
         start=round(start - offset, 6),

@@ -20,8 +20,8 @@ from thinslice.core.tables.text import decoded
 
 COLUMN = re.compile(
     r"""
-    (?P<name>.+?) [ ] \( (?P<type>MATRIX|NOMINAL|TEXT|INTEGER|FLOAT) \b  # hands (MATRIX
-    (?: .*? \)- (?P<codes>.*) | .* )                    # ,true,)-hand|NOMINAL,look|NOMINAL
+    (?P<name>.+?) [ ] \( (?:MATRIX|NOMINAL|TEXT|INTEGER|FLOAT) \b   # hands (MATRIX
+    (?: .*? \)- (?P<codes>.*) | .* )     # ,true,)-hand|NOMINAL,look|NOMINAL
     """,
     re.VERBOSE,
 )
@@ -50,9 +50,9 @@ def read_project(path: Path) -> Contents:
     return _database(path, decoded(data, path))
 
 
-def declares_a_column(cells: Sequence[str]) -> bool:
-    """Whether a row opens a column, as in a project that was saved as CSV."""
-    return len(cells) == 1 and ("(MATRIX," in cells[0]) and bool(COLUMN.fullmatch(cells[0]))
+def opens_a_database(text: str) -> bool:
+    """Whether a text starts as a project that was saved as CSV does, with its version."""
+    return text.startswith("#4\n")
 
 
 def read_saved_csv(path: Path) -> Contents:

@@ -1,71 +1,81 @@
 """ELAN's tab-delimited export, in its default form without a header.
 
-A row is a tier, its participant, the start, end and duration, each in one or more notations, the
-text, and perhaps the file that it is from. The form with a column for each tier is a plain table.
+A row has a tier, perhaps its participant, the start, end and duration in one or more notations,
+the text, and perhaps its file. The form with a column for each tier is a plain table.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from thinslice.annotation.formats import MAX_BYTES
 from thinslice.annotation.formats.naming import named_after
 from thinslice.annotation.records import Annotation, Contents
-from thinslice.core.tables import Row, RowFaults, read_text
+from thinslice.core.tables import RowFaults, read_text
+from thinslice.core.tables.rows import clock_seconds
 
-MILLISECONDS = re.compile(r"\d+")
-NOTATIONS = (re.compile(r"\d\d:\d\d:\d\d\.\d{3}"), re.compile(r"\d+\.\d+"), MILLISECONDS)
+CLOCK = re.compile(r"\d\d:[0-5]\d:[0-5]\d\.\d{3}")
+SECONDS = re.compile(r"\d{1,9}\.\d{1,9}")
+MILLISECONDS = re.compile(r"\d{1,12}")
 ANY_TIME = re.compile(r"[\d:.]+")
-FIRST_TIME = 2
-"""The column of the start, after the tier and the participant."""
+NEEDED = "it needs a tier, a start, an end and a text, with tabs between them"
 
 
-def is_row(cells: Sequence[str]) -> bool:
-    """Whether a row has a tier, a participant, a start and an end, and then a text."""
-    cells, _ = _without_file(cells)
-    times = cells[FIRST_TIME:-1]
-    return len(times) >= 2 and all(map(ANY_TIME.fullmatch, times)) and bool(_notation(times))
+def opens_an_export(text: str) -> bool:
+    """Whether a text's first row is an annotation."""
+    try:
+        _annotation(Path(), *next(_rows(text)))
+    except (StopIteration, ValueError):
+        return False
+    return True
 
 
 def read(path: Path) -> Contents:
-    """The annotations. Lines that start with # describe the media."""
+    """The annotations."""
     annotations = []
     with RowFaults(path) as faults:
-        for number, line in enumerate(read_text(path, max_bytes=MAX_BYTES).split("\n"), 1):
-            if line.strip() and not line.startswith(("#", '"#')):
-                with faults.at(f"line {number}"):
-                    annotations.append(_annotation(path, number, line.split("\t")))
+        for number, cells in _rows(read_text(path, max_bytes=MAX_BYTES)):
+            with faults.at(f"line {number}"):
+                annotations.append(_annotation(path, number, cells))
     return Contents(annotations=annotations)
 
 
-def _annotation(path: Path, number: int, cells: Sequence[str]) -> Annotation:
-    if not is_row(cells):
-        raise ValueError("it needs a tier, a participant, a start, an end and a text, between tabs")
-    (tier, participant, *times, text), file = _without_file(cells)
-    [notation, *_] = _notation(times)
-    start, end, *_ = filter(notation.fullmatch, times)
-    row = Row(number, {"start": start, "end": end})
-    per_second = 1000 if notation is MILLISECONDS else 1
+def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line and cells. Lines that start with # describe the media."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and not line.startswith(("#", '"#')):
+            yield number, [cell.strip() for cell in line.split("\t")]
+
+
+def _annotation(path: Path, number: int, cells: list[str]) -> Annotation:
+    while cells and cells[-1].casefold().endswith(".eaf"):  # Its file's name, and its path.
+        path = Path(PureWindowsPath(cells.pop()).name)
+    if len(cells) < 4:
+        raise ValueError(NEEDED)
+    tier, *times, text = cells
+    has_participant = not (CLOCK.fullmatch(times[0]) or SECONDS.fullmatch(times[0]))
+    participant = times.pop(0) if has_participant else ""
+    start, end = _start_and_end(times)
     return Annotation(
-        recording=named_after(Path(PureWindowsPath(file).name) if file else path),
-        tier=tier.strip(),
-        participant=participant.strip(),
-        start=(row.seconds("start") or 0) / per_second,
-        end=(row.seconds("end") or 0) / per_second,
-        text=text.strip(),
+        recording=named_after(path),
+        tier=tier,
+        participant=participant,
+        start=start,
+        end=end,
+        text=text,
         place=f"line {number}",
     )
 
 
-def _without_file(cells: Sequence[str]) -> tuple[list[str], str]:
-    """The cells up to the text, and the file's name or path if that follows."""
-    kept = list(cells)
-    file = ""
-    while kept and kept[-1].casefold().endswith(".eaf"):
-        file = kept.pop()
-    return kept, file
-
-
-def _notation(times: Sequence[str]) -> list[re.Pattern[str]]:
-    """The notations in which there is both a start and an end."""
-    return [form for form in NOTATIONS if sum(bool(form.fullmatch(time)) for time in times) >= 2]
+def _start_and_end(times: Sequence[str]) -> tuple[float, float]:
+    """The first two times that are in one notation."""
+    if all(map(ANY_TIME.fullmatch, times)):
+        in_each_notation = (
+            [clock_seconds(time) or 0 for time in times if CLOCK.fullmatch(time)],
+            [float(time) for time in times if SECONDS.fullmatch(time)],
+            [int(time) / 1000 for time in times if MILLISECONDS.fullmatch(time)],
+        )
+        for seconds in in_each_notation:
+            if len(seconds) >= 2:
+                return seconds[0], seconds[1]
+    raise ValueError(NEEDED)

@@ -19,7 +19,7 @@ WITHOUT_HOURS = re.compile(r"(?<![\d:])(?=\d{1,2}:\d{1,2}[.,]\d)")
 VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")  # <v Ann> or <v.loud Ann>
 MARKUP = re.compile(r"</?[a-zA-Z][^<>]*+>|\{\\[^{}]*+\}")  # <i> or {\an8}
 WORD_TIME = re.compile(r"<[\d:.]++>")  # <00:00:01.500>
-NAMED = re.compile(r"\[?(?P<name>[^:\[\]!?]{1,60}?)\]?:\s+(?P<words>.+)")  # Ann: hi, [S_01]: hi
+NAMED = re.compile(r"\[?(?P<name>[^:\[\]!?]{1,60}?)\]?: (?P<words>.+)")  # Ann: hi, [S_01]: hi
 ASIDE = re.compile(r"\(.*\)")  # The (she/her) after a name
 
 

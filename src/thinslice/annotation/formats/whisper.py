@@ -59,7 +59,7 @@ def _utterance(segment: Mapping[str, Any], recording: str, place: str) -> Annota
         participant=speaker,
         start=start,
         end=end,
-        text=text.strip() or " ".join(word.text.strip() for word in words),
+        text=text.strip() or " ".join(word.text for word in words),
         words=words,
         place=place,
     )
@@ -70,6 +70,8 @@ def _times(segment: Mapping[str, Any]) -> tuple[float | None, float | None]:
         times = (segment["offsets"]["from"] / 1000, segment["offsets"]["to"] / 1000)
     elif "timestamp" in segment:  # transformers
         times = segment["timestamp"]
+    elif "words" in segment:
+        times = (segment.get("start"), segment.get("end"))
     else:
         times = (segment["start"], segment["end"])
     # Voice detectors pad speech, which can put its start before the recording's.
@@ -88,4 +90,4 @@ def _words(words: Sequence[Mapping[str, Any]]) -> Iterator[Word]:
         if word.get("start") is not None:
             start = float(word["start"])
         text = word["word"] if "word" in word else word["text"]
-        yield Word(start, float(word.get("end") or start), str(text))
+        yield Word(start, float(word.get("end") or start), str(text).strip())

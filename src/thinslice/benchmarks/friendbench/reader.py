@@ -1,6 +1,7 @@
 """Read a manifest of dyads in FriendBench's layout."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
 from thinslice.benchmarks import cells
@@ -49,7 +50,7 @@ def read(folder: Path, split: str | None = None) -> Benchmark:
             clips[clip.id] = clip
             rows[question.id] = row.number
     return Benchmark(
-        rules=RULES,
+        rules=replace(RULES, signal=_signal(record)),
         folder=config,
         table=path,
         split=config.resolve().name,
@@ -106,6 +107,13 @@ def _manifest(folder: Path, config: str | None) -> Path:
             f"{folder} has no config {name!r}. Choose with --config from {', '.join(configs)}."
         )
     return configs[name]
+
+
+def _signal(record: SetRecord) -> str | None:
+    """The label that is a hit for d′. Of a set's own two, the first that is not strangers."""
+    if len(record.labels) != 2 or RULES.signal in record.labels:
+        return RULES.signal
+    return next((key for key in record.labels if key.removesuffix("s") != "stranger"), None)
 
 
 def _question(row: Row, record: SetRecord) -> Question:

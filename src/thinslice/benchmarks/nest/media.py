@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from thinslice.annotation.reading import TIMED_SUFFIXES
 from thinslice.core.names import caseless, composed
 from thinslice.core.records import Clip, FrameSpan
 
@@ -83,13 +84,24 @@ class _Finder:
 def _clip(segment: str, place: Place, finder: _Finder) -> Clip:
     dataset, source = place.dataset, f"{place.dataset}/{place.video}"
     whole = finder.find("videos", dataset, place.video, suffixes=(*VIDEO_SUFFIXES, ""))
-    transcript = finder.find("transcripts", dataset, segment, suffixes=[".txt"])
+    transcript = _transcript(segment, place, finder)
+    span = FrameSpan(place.start, place.end, lag=2 if segment in LATE_SEGMENTS else 1)
     if whole is None:
         silent = finder.find("segments", dataset, "silent", segment, suffixes=[".mp4"])
         sounding = finder.find("segments", dataset, "audio", segment, suffixes=[".mp4"])
         if cut := silent or sounding:
             expected = finder.folder / "segments" / dataset / "audio" / f"{segment}.mp4"
-            return Clip(segment, source, cut, sound=sounding or expected, transcript=transcript)
+            sound = sounding or expected
+            return Clip(segment, source, cut, sound=sound, transcript=transcript, cut_from=span)
         whole = finder.folder / "videos" / dataset / f"{place.video}.mp4"
-    span = FrameSpan(place.start, place.end, lag=2 if segment in LATE_SEGMENTS else 1)
     return Clip(segment, source, whole, span, transcript=transcript)
+
+
+def _transcript(segment: str, place: Place, finder: _Finder) -> Path | None:
+    """The segment's own file, or else a timed one of its whole video, as CHILDES has."""
+    of_segment = finder.find(
+        "transcripts", place.dataset, segment, suffixes=(".txt", *TIMED_SUFFIXES)
+    )
+    return of_segment or finder.find(
+        "transcripts", place.dataset, place.video, suffixes=TIMED_SUFFIXES
+    )

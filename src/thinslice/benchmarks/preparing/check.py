@@ -6,12 +6,11 @@ from os import PathLike
 from typing import Any
 
 from thinslice.benchmarks import Benchmark, Rules, read_benchmark
+from thinslice.benchmarks.transcripts import TranscriptFiles
 from thinslice.core.console import progress
 from thinslice.core.errors import InputError, MediaError, MissingMediaError
 from thinslice.core.records import Clip
-from thinslice.core.tables import read_text
 from thinslice.media.clips import read_sound_file, verify_video
-from thinslice.media.container import require_file
 from thinslice.media.sampling import clip_range
 from thinslice.media.sound import has_sound
 from thinslice.media.timeline import Timeline, read_timeline
@@ -85,12 +84,17 @@ def check(
     if not benchmark.questions and not findings:
         findings.append(Finding("schema", "the table has a header but no rows"))
     clips = sorted(benchmark.clips.values(), key=lambda clip: clip.video)
-    with MediaWorkers(decode_timeout) as workers, progress("Clips", len(clips)) as advance:
+    with (
+        MediaWorkers(decode_timeout) as workers,
+        TranscriptFiles(benchmark, workers) as transcripts,
+        progress("Clips", len(clips)) as advance,
+    ):
         for clip in clips:
             try:
                 of_clip = workers.call(clip.video, inspect_clip, clip, benchmark.rules)
             except MediaError as error:
                 of_clip = [_unreadable(clip, error)]
+            of_clip += _inspect_transcript(clip, transcripts, of_clip)
             cause = benchmark.unavailable.get(clip.source)
             findings += [_with_cause(finding, cause) for finding in of_clip]
             advance(1)
@@ -107,9 +111,9 @@ def check(
 
 
 def inspect_clip(clip: Clip, rules: Rules) -> list[Finding]:
-    """What is wrong with one clip's video, sound and transcript."""
+    """What is wrong with one clip's video and sound."""
     findings = []
-    for inspect in (_inspect_video, _inspect_sound, _inspect_transcript):
+    for inspect in (_inspect_video, _inspect_sound):
         try:
             findings.extend(inspect(clip, rules))
         except (MediaError, InputError) as error:
@@ -143,10 +147,16 @@ def _inspect_sound(clip: Clip, rules: Rules) -> list[Finding]:
     return []
 
 
-def _inspect_transcript(clip: Clip, rules: Rules) -> list[Finding]:
-    if clip.transcript:
-        require_file(clip.transcript)
-        read_text(clip.transcript)
+def _inspect_transcript(
+    clip: Clip, transcripts: TranscriptFiles, known: Sequence[Finding]
+) -> list[Finding]:
+    """A transcript's fault, unless it is the video's, which is needed to cut it to frames."""
+    try:
+        if clip.transcript:
+            transcripts.words(clip)
+    except MediaError as error:
+        if all(finding.message != str(error) for finding in known):
+            return [_unreadable(clip, error)]
     return []
 
 

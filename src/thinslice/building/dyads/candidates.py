@@ -7,7 +7,7 @@ from pathlib import Path
 
 from thinslice.benchmarks.friendbench import COLUMNS
 from thinslice.building.dyads.examining import Examined
-from thinslice.building.dyads.records import SIDES, Dyad, PersonKey, person_key
+from thinslice.building.dyads.records import SIDES, Dyad, PersonKey
 from thinslice.core.files import digest
 from thinslice.core.tables import Table, read_table
 
@@ -52,7 +52,7 @@ def _genders_by_voice(passed: Sequence[Examined]) -> dict[PersonKey, str]:
         for clip in findings["clips"].values():
             for person, pitch in zip(dyad.people, clip["pitches"], strict=True):
                 if pitch:
-                    pitches[person_key(dyad.site, person.participant)].append(pitch)
+                    pitches[dyad.key_of(person.participant)].append(pitch)
     return {
         person: "F" if statistics.median(hertz) >= PITCH_BOUNDARY_HZ else "M"
         for person, hertz in pitches.items()
@@ -63,7 +63,7 @@ def _dyad_cells(dyad: Dyad, voice_genders: Mapping[PersonKey, str]) -> Candidate
     """The cells that a dyad's early and late clips share."""
     row = dict(dyad.extra)
     for side, person, prompt in zip(SIDES, dyad.people, dyad.prompts, strict=True):
-        by_voice = voice_genders.get(person_key(dyad.site, person.participant))
+        by_voice = voice_genders.get(dyad.key_of(person.participant))
         personal = {
             "gender": person.gender or by_voice,
             "eo_prompt": prompt,

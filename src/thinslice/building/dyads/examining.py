@@ -12,7 +12,7 @@ from thinslice.building.dyads.download import Downloader, is_known_absent
 from thinslice.building.dyads.memory import Memory
 from thinslice.building.dyads.records import Dyad, Reason, RejectedError
 from thinslice.building.dyads.settings import ScanSettings
-from thinslice.building.dyads.speech_files import Speech, Words, read_speech
+from thinslice.building.dyads.speech_files import Speech, Words, read_dyad_speech
 from thinslice.building.dyads.turns import (
     DROPOUT_SECONDS,
     Turn,
@@ -91,7 +91,7 @@ class Examiner:
     def examine(self, dyad: Dyad, is_needed: bool) -> Findings:
         """Find a dyad's clips, or raise `RejectedError`. Only one that is needed is downloaded."""
         try:
-            speech = [read_speech(person) for person in dyad.people]
+            speech = read_dyad_speech(dyad.people)
             if all(voice.spans is not None for voice in speech):
                 self._windows(dyad, speech)  # This may reject it before any media are fetched.
             self._get_media(dyad, is_needed)

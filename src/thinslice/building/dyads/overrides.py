@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from thinslice.building.dyads.columns import ALIASES, gender_in, rotation_in
-from thinslice.building.dyads.records import Dyad, PersonKey, Recording, person_key
+from thinslice.building.dyads.records import Dyad, PersonKey, Recording
 from thinslice.building.dyads.settings import ScanSettings
 from thinslice.core.console import log
 from thinslice.core.errors import abridged
@@ -17,8 +17,8 @@ from thinslice.core.tables import RowFaults, read_table
 def with_overrides(dyads: Sequence[Dyad], settings: ScanSettings) -> list[Dyad]:
     """The dyads, with the genders and rotations of the tables that the settings name."""
     genders = {}
-    if settings.genders:
-        genders = _read_genders(Path(settings.genders), {dyad.site for dyad in dyads})
+    if settings.genders and dyads:
+        genders = _read_genders(Path(settings.genders), dyads)
         if not any(person in genders for dyad in dyads for person in dyad.pair):
             log.warning(f"{settings.genders} names nobody in these recordings. Check its ids.")
     rotations = {}
@@ -28,26 +28,26 @@ def with_overrides(dyads: Sequence[Dyad], settings: ScanSettings) -> list[Dyad]:
         if not rotations:
             log.warning(f"{settings.rotations} names none of these files. Check its ids.")
 
-    def overridden(site: str, person: Recording) -> Recording:
-        gender = genders.get(person_key(site, person.participant), person.gender)
+    def overridden(dyad: Dyad, person: Recording) -> Recording:
+        gender = genders.get(dyad.key_of(person.participant), person.gender)
         return replace(person, gender=gender, rotation=rotations.get(person, person.rotation))
 
     changed = []
     for dyad in dyads:
-        left, right = (overridden(dyad.site, person) for person in dyad.people)
+        left, right = (overridden(dyad, person) for person in dyad.people)
         changed.append(replace(dyad, people=(left, right)))
     return changed
 
 
-def _read_genders(path: Path, sites: set[str]) -> dict[PersonKey, str]:
+def _read_genders(path: Path, dyads: Sequence[Dyad]) -> dict[PersonKey, str]:
     required = ["participant_id", "gender"]
-    if len(sites) > 1:  # An id alone could then be several people's.
+    if len({dyad.site for dyad in dyads}) > 1:  # An id alone could then be several people's.
         required.append("site")
     genders: dict[PersonKey, str] = {}
     with RowFaults(path) as faults:
         for row in read_table(path, required, ["site"], ALIASES).rows:
             with faults.at(row):
-                person = person_key(row["site"] or min(sites, default=""), row["participant_id"])
+                person = dyads[0].key_of(row["participant_id"], row["site"])
                 gender = gender_in(row)
                 if gender and genders.setdefault(person, gender) != gender:
                     raise ValueError(f"an earlier row gives {row['participant_id']} another gender")

@@ -103,14 +103,19 @@ class Recording:
     remote: str = ""
     """Where its files can be downloaded, as `label/split`."""
 
+    @property
+    def is_seamless(self) -> bool:
+        """Whether it is named as Seamless Interaction names its recordings."""
+        return FILE_ID.fullmatch(self.id) is not None
+
 
 class PersonKey(NamedTuple):
     """Who a participant is, however a table spells their ids."""
 
     site: str
-    """From `site_key`. Participants' numbers repeat across sites."""
+    """In lower case, or from `site_key`. Participants' numbers repeat across sites."""
     participant: str
-    """The id in lower case, or only its number."""
+    """The id in lower case; in Seamless, only its number."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -140,7 +145,12 @@ class Dyad:
     @property
     def pair(self) -> frozenset[PersonKey]:
         """Who the two are, in a form that is the same in all of their sessions."""
-        return frozenset(person_key(self.site, person.participant) for person in self.people)
+        return frozenset(self.key_of(person.participant) for person in self.people)
+
+    def key_of(self, participant: str, site: str = "") -> PersonKey:
+        """Who an id stands for, by the rule of this dyad's corpus. `site` is by default its own."""
+        key = seamless_key if self.people[0].is_seamless else person_key
+        return key(site or self.site, participant)
 
 
 def site_key(site: str) -> str:
@@ -151,7 +161,12 @@ def site_key(site: str) -> str:
 
 
 def person_key(site: str, participant: str) -> PersonKey:
-    """One spelling for a participant. Whether 0844A is 0844 is unknown, so it is taken to be."""
+    """A lab's participant. Only letter case is ignored, so P101 and 101 are two people."""
+    return PersonKey(site.strip().casefold(), participant.strip().casefold())
+
+
+def seamless_key(site: str, participant: str) -> PersonKey:
+    """Seamless's participant, by number. Whether 0844A is 0844 is unknown, so it is taken to be."""
     name = participant.strip().casefold()
     number = re.fullmatch(r"p?0*(\d+)a?", name)
     return PersonKey(site_key(site), number[1] if number else name)

@@ -16,7 +16,7 @@ from thinslice.building.dyads.records import (
     RejectedError,
     Rejection,
     check_stable,
-    person_key,
+    seamless_key,
     site_key,
 )
 from thinslice.building.dyads.settings import ScanSettings
@@ -230,7 +230,7 @@ def _innermost(folder: Path, names: Collection[str]) -> str:
 
 
 def _pair(group: Sequence[_Files]) -> frozenset[PersonKey]:
-    return frozenset(person_key(files.part("site"), files.part("participant")) for files in group)
+    return frozenset(seamless_key(files.part("site"), files.part("participant")) for files in group)
 
 
 def _sessions_by_pair(

@@ -21,7 +21,7 @@ from thinslice.building.dyads.candidates import (
     numbered,
     read_candidates,
 )
-from thinslice.building.dyads.records import FILE_ID, SIDES, PersonKey, person_key
+from thinslice.building.dyads.records import FILE_ID, SIDES, PersonKey, person_key, seamless_key
 from thinslice.building.dyads.solver import Problem
 from thinslice.building.dyads.turns import POSITIONS
 from thinslice.building.spellings import Spellings
@@ -190,7 +190,7 @@ def _level(row: Row, column: str) -> str:
 def _person(row: Row, side: str, participants: Spellings) -> PersonKey:
     file_id = row[f"file_id_{side}"]
     if parts := FILE_ID.fullmatch(file_id):
-        return person_key(parts["site"], parts["participant"])
+        return seamless_key(parts["site"], parts["participant"])
     name = row.nullable(f"participant_{side}") or file_id.rpartition("_P")[2]
     if not name:
         raise ValueError(f"file_id_{side} is blank; fill it in")

@@ -1,24 +1,27 @@
-"""Who says what when, from Seamless's JSON or from RTTM and STM files."""
+"""Who says what when, from Seamless's JSON or from an annotation file in any format."""
 
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from thinslice.annotation import Annotation, Tier, read_annotations
+from thinslice.annotation.formats import MAX_BYTES, whisper
+from thinslice.annotation.reading import check_times, tier_of
+from thinslice.annotation.speech import recording_among, speech_tiers
 from thinslice.building.dyads.records import Reason, Recording, RejectedError
 from thinslice.building.spellings import Spellings
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.tables import read_text
 
-MAX_BYTES = 64 * 2**20
+ACTIVITY = "metadata:vad"
+TRANSCRIPT = "metadata:transcript"
 
 Span = tuple[float, float]
 """A start and an end, in seconds."""
-Entry = dict[str, Any]
-"""A span or an utterance, as Seamless's JSON has them: `start`, `end`, `transcript`, `words`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,110 +46,135 @@ class Speech:
     """Their words, in order; `None` if the recording came without them."""
 
 
-class _Line(NamedTuple):
-    """A line of an RTTM or STM file."""
-
-    speaker: str
-    entry: Entry
+def read_dyad_speech(people: Sequence[Recording]) -> list[Speech]:
+    """Both people's speech. A joint transcript without speakers is shared out by voice activity."""
+    left, right = map(read_speech, people)
+    if not left.words or left.words != right.words or people[0].transcript != people[1].transcript:
+        return [left, right]
+    if left.spans is None or right.spans is None:
+        raise RejectedError(
+            Reason.BAD_METADATA,
+            f"{people[0].transcript} does not say who speaks. Add a vad file that does.",
+        )
+    left_words, right_words = [], []
+    for words in left.words:
+        if _nearness(words, left.spans) >= _nearness(words, right.spans):
+            left_words.append(words)
+        else:
+            right_words.append(words)
+    return [replace(left, words=left_words), replace(right, words=right_words)]
 
 
 def read_speech(person: Recording) -> Speech:
     """Read a person's voice activity and transcript. A bad file raises `RejectedError`."""
-    path = person.activity  # The one being read, for the message.
     try:
-        activity = _entries(path, "metadata:vad", person.speaker)
-        spans = None if activity is None else sorted(map(_span, activity))
-        path = person.transcript
-        utterances = _entries(path, "metadata:transcript", person.speaker)
-        words = [word for utterance in utterances or () for word in _words(utterance)]
+        activity = _annotations(person, person.activity, ACTIVITY)
+        utterances = _annotations(person, person.transcript, TRANSCRIPT)
     except InputError as error:
         raise RejectedError(Reason.BAD_METADATA, str(error)) from None
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise RejectedError(Reason.BAD_METADATA, f"{path}: {error!r}") from None
+    spans = None if activity is None else sorted(_spans(activity))
+    words = [word for utterance in utterances or () for word in _words(utterance)]
     # An empty transcript of someone who speaks is as good as none.
     if utterances is None or (spans and not words):
         return Speech(spans, None)
     return Speech(spans, sorted(words, key=lambda word: word.start))
 
 
-def _entries(path: Path | None, key: str, speaker: str) -> list[Entry] | None:
-    """One person's entries in a file of any format. `key` holds them in Seamless's joint JSON."""
+def _annotations(person: Recording, path: Path | None, key: str) -> list[Annotation] | None:
+    """One person's annotations in a file of any format. `key` holds them in Seamless's JSON."""
     if path is None or not path.exists():
         return None
+    content = _json(path)
+    if isinstance(content, dict) and (person.is_seamless or {ACTIVITY, TRANSCRIPT} & set(content)):
+        content = content.get(key)
+        if content is None:
+            return None
+    if _is_list_of_segments(content):
+        annotations = whisper.utterances(path, content)
+        check_times(path, annotations)
+        _check_spellings(path, annotations)
+        return _of_speaker(path, annotations, person.speaker)
+    file = read_annotations(path)
+    recording = recording_among(file, [person.audio.stem, person.video.stem])
+    tiers = [tier for tier in file.tiers if tier.recording == recording]
+    named = _tiers_named(person.speaker, tiers)
+    chosen = set(named or speech_tiers(tiers))
+    annotations = [annotation for annotation in file.annotations if tier_of(annotation) in chosen]
+    _check_spellings(path, annotations)
+    return annotations if named else _of_speaker(path, annotations, person.speaker)
+
+
+def _json(path: Path) -> Any:
+    """What a .json or .jsonl file holds; `None` for any other."""
+    if path.suffix.casefold() not in (".json", ".jsonl"):
+        return None
     text = read_text(path, max_bytes=MAX_BYTES)
-    suffix = path.suffix.casefold()
-    if suffix in (".rttm", ".stm"):
-        return _entries_of_speaker(path, text, speaker)
-    if suffix == ".jsonl":
+    try:
+        if path.suffix.casefold() == ".json":
+            return json.loads(text)
         return [json.loads(line) for line in text.split("\n") if line.strip()]
-    content = json.loads(text)
-    entries: list[Entry] | None = content if isinstance(content, list) else content.get(key)
-    return entries
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Get it again.") from None
 
 
-def _entries_of_speaker(path: Path, text: str, speaker: str) -> list[Entry]:
-    """One person's part of an RTTM or STM file. Someone who is alone in it needs no name."""
-    by_name: dict[str, list[Entry]] = defaultdict(list)
-    spellings = Spellings("speaker")
-    for line in _lines(path, text):
-        try:
-            spellings.check(line.speaker)
-        except ValueError as error:
-            raise InputError(f"{path}: {error}.") from None
-        by_name[line.speaker.casefold()].append(line.entry)
-    # Two files may name one person differently, so several names may be given.
-    for name in speaker.casefold().replace(",", " ").split():
+def _is_list_of_segments(content: object) -> bool:
+    """Whether JSON is a list as Seamless has them, and not a table with a column of tiers."""
+    if not isinstance(content, list):
+        return False
+    return not any(isinstance(entry, dict) and "tier" in entry for entry in content)
+
+
+def _names(speaker: str) -> list[str]:
+    """The names in a speaker cell. Two files may name one person differently."""
+    between_commas = [name.strip() for name in speaker.casefold().split(",")]
+    return [*between_commas, *speaker.casefold().replace(",", " ").split()]
+
+
+def _tiers_named(speaker: str, tiers: Sequence[Tier]) -> list[Tier]:
+    """The tiers that have the first of the speaker's names that any has."""
+    for name in _names(speaker):
+        if named := [tier for tier in tiers if tier.name.casefold() == name]:
+            return named
+    return []
+
+
+def _of_speaker(path: Path, annotations: Sequence[Annotation], speaker: str) -> list[Annotation]:
+    """One person's part of a file. Someone who is alone in it needs no name."""
+    by_name: dict[str, list[Annotation]] = defaultdict(list)
+    for annotation in annotations:
+        by_name[(annotation.participant or annotation.tier).casefold()].append(annotation)
+    for name in _names(speaker):
         if name in by_name:
             return by_name[name]
     if len(by_name) > 1:
-        raise InputError(f"{path} has {', '.join(by_name)}. Name one in the speaker column.")
+        raise InputError(f"{path} has {abridged(list(by_name))}. Name one in the speaker column.")
     return next(iter(by_name.values()), [])
 
 
-def _lines(path: Path, text: str) -> Iterator[_Line]:
-    """Parse an STM or RTTM file of one recording. Their lines look like these.
-
-    STM:  call 1 Diane 6.69 7.12 <o,f0,female> Hello?
-    RTTM: SPEAKER call 1 6.69 0.43 <NA> <NA> Diane <NA> <NA>
-    """
-    rows = [line.split() for line in text.splitlines() if line.strip() and line[:2] != ";;"]
-    is_stm = path.suffix.casefold() == ".stm"
-    recordings = {cells[0] if is_stm else cells[1] for cells in rows}
-    if len(recordings) > 1:
-        raise InputError(f"{path} covers {abridged(sorted(recordings))}. Give each its own file.")
-    for cells in rows:
-        if is_stm:
-            words = cells[5:]
-            if words and words[0].startswith("<"):
-                del words[0]
-            entry = {"start": cells[3], "end": cells[4], "transcript": " ".join(words)}
-            yield _Line(cells[2], entry)
-        elif cells[0] == "SPEAKER":
-            start = float(cells[3])
-            duration = float(cells[4])
-            yield _Line(cells[7], {"start": start, "end": start + duration})
+def _check_spellings(path: Path, annotations: Sequence[Annotation]) -> None:
+    spellings = Spellings("speaker")
+    try:
+        for annotation in annotations:
+            spellings.check(annotation.participant or annotation.tier)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}.") from None
 
 
-def _span(entry: Entry) -> Span:
-    start = float(entry["start"])
-    end = float(entry["end"])
-    if not (math.isfinite(start + end) and start <= end):
-        raise ValueError(f"times {start} to {end}")
-    return max(0.0, start), end
+def _spans(activity: Sequence[Annotation]) -> Iterator[Span]:
+    for turn in activity:
+        if turn.start is not None and turn.end is not None:
+            yield turn.start, turn.end
 
 
-def _words(utterance: Entry) -> Iterator[Words]:
+def _words(utterance: Annotation) -> Iterator[Words]:
     """Its words one by one if they have times, and otherwise the utterance whole."""
-    words = utterance.get("words") or []
-    timed = [word for word in words if word.get("start") is not None]
-    if not timed:
-        text = utterance.get("transcript") or utterance.get("text") or ""
-        if text.strip() and utterance.get("start") is not None:
-            yield Words(*_span(utterance), text.strip())
-        return
-    start = float(timed[0]["start"])
-    for word in words:
-        # Numerals are not aligned, and keep their place after the word before.
-        if word.get("start") is not None:
-            start = float(word["start"])
-        yield Words(start, float(word.get("end") or start), str(word["word"]).strip())
+    if utterance.words:
+        yield from (Words(word.start, word.end, word.text) for word in utterance.words)
+    elif utterance.text and utterance.start is not None and utterance.end is not None:
+        yield Words(utterance.start, utterance.end, utterance.text)
+
+
+def _nearness(words: Words, spans: Sequence[Span]) -> float:
+    """The longest overlap of the words with a span; below 0, the gap to the nearest."""
+    overlaps = (min(words.end, end) - max(words.start, start) for start, end in spans)
+    return max(overlaps, default=-math.inf)

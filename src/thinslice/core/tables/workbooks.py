@@ -7,6 +7,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from datetime import time
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,9 @@ def _sheet_cells(path: Path, sheet: Any) -> Cells:
 
 def _shown_text(cell: Any) -> str:
     text = as_text(cell.value)
+    # A spreadsheet stores 1:05 as an hour and five minutes, where its author may mean 65 s.
+    if isinstance(cell.value, time) and cell.number_format in ("h:mm", "hh:mm"):
+        return f"{cell.value.hour}:{cell.value.minute:02}"
     # A number formatted as 0000 shows leading zeros that its value lacks.
     if text.isdigit() and re.fullmatch("0+", cell.number_format or ""):
         return text.zfill(len(cell.number_format))
