@@ -20,7 +20,7 @@ from thinslice.benchmarks.preparing.cut import cut_clip
 from thinslice.core.errors import MediaError
 from thinslice.core.records import Clip, FrameSpan
 from thinslice.media.clips import read_frames, read_sound
-from thinslice.media.sampling import clip_range
+from thinslice.media.spans import clip_range
 from thinslice.media.timeline import read_timeline
 
 READABLE = [name for name in VIDEOS if expected(name)["readable"]]
@@ -64,7 +64,10 @@ def test_real_files_against_ffmpeg(real, ffmpeg, name, count, size):
     assert (len(read_timeline(path)), read_timeline(path).size) == (count, size)
     frames = read_frames(clip(path), Sampling(max_size=160))
     height, width = frames.pixels.shape[1:3]
-    everything = np.frombuffer(ffmpeg_frames(path, "-s", f"{width}x{height}"), np.uint8)
+    filters = f"scale={width}:{height}"
+    if name == "sample_edit_list.mp4":  # An iPhone's HLG
+        filters += ",zscale=t=bt709:p=bt709:m=bt709:npl=203"
+    everything = np.frombuffer(ffmpeg_frames(path, "-vf", filters), np.uint8)
     everything = everything.reshape(count, height, width, 3).astype(np.int16)
     for index, picture in zip(frames.indices, frames.pixels, strict=True):
         errors = np.abs(everything - picture).mean((1, 2, 3))

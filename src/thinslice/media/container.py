@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 import av
 from av.container import InputContainer
@@ -14,7 +15,61 @@ from thinslice.core.errors import MediaError, MissingMediaError
 
 REMEMBERED_FILES = 4
 
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
 Fact = TypeVar("Fact")
+Reader = TypeVar("Reader", bound=_Closable)
+
+
+class Contents(NamedTuple):
+    """What a file holds, going by its header."""
+
+    has_pictures: bool
+    """Whether it holds video."""
+    sound_tracks: int
+    """How many sound tracks can be decoded."""
+    origin_seconds: float
+    """When its earliest stream starts."""
+
+
+class LeftOpen(Generic[Reader]):
+    """Holds the reader used last, so that the next clip of its file can go on from there."""
+
+    def __init__(self) -> None:
+        self._idle: tuple[object, Reader] | None = None
+        self._lock = threading.RLock()  # The garbage collector may end a block at any time.
+
+    @contextlib.contextmanager
+    def using(
+        self,
+        key: object,
+        make: Callable[[], Reader],
+        suits: Callable[[Reader], bool] = lambda _: True,
+    ) -> Iterator[Reader]:
+        """Lend the last reader if it has this key and suits, or else a new one.
+
+        Nobody else gets it meanwhile. After an error, it is closed.
+        """
+        idle = self._swap(None)
+        if idle and not (idle[0] == key and suits(idle[1])):
+            idle[1].close()
+            idle = None
+        reader = idle[1] if idle else make()
+        try:
+            yield reader
+        except BaseException:
+            reader.close()
+            raise
+        if displaced := self._swap((key, reader)):
+            displaced[1].close()
+
+    def _swap(self, new: tuple[object, Reader] | None) -> tuple[object, Reader] | None:
+        with self._lock:
+            old, self._idle = self._idle, new
+        return old
 
 
 def require_file(path: Path) -> None:
@@ -77,6 +132,14 @@ def open_media(path: Path) -> Iterator[InputContainer]:
     """Open a local file for a block, in which FFmpeg's errors become `MediaError`."""
     with reading(path), open_container(path) as container:
         yield container
+
+
+@remembered
+def read_contents(path: Path) -> Contents:
+    """What the file holds. Opening a long file is slow, so the latest few are remembered."""
+    with open_media(path) as container:
+        tracks = len(audio_streams(container))
+        return Contents(has_pictures(container), tracks, start_seconds(container))
 
 
 def has_pictures(container: InputContainer) -> bool:

@@ -7,7 +7,7 @@ import itertools
 import tempfile
 import wave
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -15,22 +15,22 @@ from typing import Any
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
 from thinslice.core.files import replacing
 from thinslice.core.records import SAMPLE_RATE, Frames
+from thinslice.media.colour import BT709
 from thinslice.media.container import audio_stream, damaged, open_media, video_stream
-from thinslice.media.orientation import Orientation
-from thinslice.media.pictures import decode_frames
 from thinslice.media.sampling import on_screen_at_rate
 from thinslice.media.sound import Samples, Track, audio_frame
+from thinslice.media.spacing import has_constant_rate
 from thinslice.media.timeline import Timeline
+from thinslice.media.yuv import COLOUR_TAGS, frames_to_encode, from_rgb
 
 AAC_BITS_PER_SECOND = 128_000
 RATE_TICKS = 10_000  # A second's parts in a file of sampled frames.
-BT709 = 1  # FFmpeg's number for the colour space of HD video.
-COLOUR_TAGS = ("colorspace", "color_primaries", "color_trc")
+FINE_TICK = Fraction(1, 90_000)  # For a clip that begins or ends between its source's ticks.
+SLOWEST_RATE = Fraction(1, 1000)
 # Clips for a waiting model are encoded side by side, where x264's own threads only add work.
 IN_A_HURRY = {"preset": "ultrafast", "threads": "1"}
 
@@ -57,11 +57,9 @@ def write_video(
 
     def frames() -> Iterator[av.VideoFrame]:
         for index, picture in enumerate(pictures):
-            frame = av.VideoFrame.from_ndarray(picture, format="rgb24").reformat(
-                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
-            )
-            frame.pts, frame.duration, frame.time_base = index, 1, 1 / Fraction(fps)
+            frame = from_rgb(picture)
             frame.colorspace = BT709
+            frame.pts, frame.duration, frame.time_base = index, 1, 1 / Fraction(fps)
             yield frame
 
     track = Track(sound[None], SAMPLE_RATE) if isinstance(sound, np.ndarray) else sound
@@ -84,19 +82,22 @@ def write_span(
     `in_a_hurry` trades the file's size for speed.
     """
     start = timeline.seconds(clip.start)
+    tick = FINE_TICK if timeline.edges else timeline.time_base
 
     def ticks(index: int) -> int:
-        return round((timeline.seconds(index) - start) / timeline.time_base)
+        return round((timeline.seconds(index) - start) / tick)
 
     def frames() -> Iterator[av.VideoFrame]:
-        for index, frame in zip(clip, _frames_to_encode(timeline, clip, size), strict=True):
-            frame.pts, frame.time_base = ticks(index), timeline.time_base
+        for index, frame in zip(clip, frames_to_encode(timeline, clip, size), strict=True):
+            frame.pts, frame.time_base = ticks(index), tick
             frame.duration = ticks(index + 1) - ticks(index)
             yield frame
 
-    rate = (len(clip) / (ticks(clip.stop) * timeline.time_base)).limit_denominator(1001)
-    speed = IN_A_HURRY if in_a_hurry else {"preset": "veryfast"}
-    _encode(path, frames(), rate, sound, {"crf": str(crf), **speed})
+    rate = max(SLOWEST_RATE, (len(clip) / (ticks(clip.stop) * tick)).limit_denominator(1001))
+    x264 = {"crf": str(crf), **(IN_A_HURRY if in_a_hurry else {"preset": "veryfast"})}
+    if timeline.edges or not has_constant_rate(timeline, clip):
+        x264["bf"] = "0"  # With frames out of order, an MP4 would state the wrong length.
+    _encode(path, frames(), rate, sound, x264)
 
 
 def write_thinned(
@@ -121,7 +122,7 @@ def write_thinned(
     repeats = Counter(looks)  # A source may pause for longer than an interval.
 
     def pictures() -> Iterator[av.VideoFrame]:
-        distinct = _frames_to_encode(timeline, list(repeats), size)
+        distinct = frames_to_encode(timeline, list(repeats), size)
         for frame, times in zip(distinct, repeats.values(), strict=True):
             yield from itertools.repeat(frame, times)
 
@@ -191,35 +192,6 @@ def wav_bytes(sound: Samples) -> bytes:
         file.setframerate(SAMPLE_RATE)
         file.writeframes((sound.clip(-1, 1) * 32767).round().astype("<i2").tobytes())
     return buffer.getvalue()
-
-
-def _frames_to_encode(
-    timeline: Timeline, indices: Sequence[int], size: tuple[int, int]
-) -> Iterator[av.VideoFrame]:
-    """New frames with the pictures at these indices and their colours: upright, and 8-bit."""
-    even_size = size[0] + size[0] % 2, size[1] + size[1] % 2  # Chroma has half the resolution.
-    width, height = timeline.orientation.turned(even_size)
-    reformatter = VideoReformatter()
-    for stored in decode_frames(timeline, indices):
-        scaled = reformatter.reformat(
-            stored, width, height, "yuv420p", dst_color_range=ColorRange.MPEG
-        )
-        frame = _upright(scaled, timeline.orientation)
-        for tag in COLOUR_TAGS:
-            setattr(frame, tag, getattr(stored, tag))
-        yield frame
-
-
-def _upright(frame: av.VideoFrame, orientation: Orientation) -> av.VideoFrame:
-    """The picture as it is displayed, in a new frame with no rotation tag or picture type."""
-    width, height = frame.width, frame.height
-    flat = frame.to_ndarray().astype(np.uint8, copy=False).ravel()
-    luma, *chroma = np.split(flat, [width * height, width * height * 5 // 4])
-    planes = [luma.reshape(height, width)]
-    planes += [plane.reshape(height // 2, width // 2) for plane in chroma]
-    turned = np.concatenate([orientation.apply(plane).ravel() for plane in planes])
-    new_width, _ = orientation.turned((width, height))
-    return av.VideoFrame.from_ndarray(turned.reshape(-1, new_width), format="yuv420p")
 
 
 def _encode(

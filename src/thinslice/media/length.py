@@ -42,7 +42,7 @@ def recording_seconds(path: Path) -> float:
     An MP4, MOV or Matroska file's header tells. Any other file is read through, but not decoded.
     """
     extent = read_extent(path)
-    return extent.end - extent.start
+    return round(extent.end - extent.start, 6)
 
 
 @remembered
@@ -67,15 +67,23 @@ def _stated_ends(container: InputContainer, streams: list[Stream]) -> list[float
     """When the header says that each stream ends; `None` where that would be an estimate."""
     formats = container.format.name.split(",")
     if "mp4" in formats and all(stream.duration for stream in streams):
-        return [
-            float(((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0))
-            for stream in streams
-        ]
+        return [_end_in_mp4(container, stream) for stream in streams]
     # Matroska states one end for all streams, which may be that of subtitles.
     if "matroska" in formats and container.duration and len(streams) == len(container.streams):
         starts_at_zero = start_seconds(container) < SAME_MOMENT_SECONDS
         return [container.duration / av.time_base] if starts_at_zero else None
     return None
+
+
+def _end_in_mp4(container: InputContainer, stream: Stream) -> float:
+    """When a stream ends. At a variable rate, the last pictures may lie beyond the stated end."""
+    last_tick = (stream.start_time or 0) + (stream.duration or 0)
+    if stream.type == "video":
+        container.seek(last_tick, stream=stream)
+        for packet in container.demux(stream):
+            if packet.pts is not None and packet.pts >= last_tick and not packet.is_discard:
+                last_tick = packet.pts + (packet.duration or 1)
+    return float(last_tick * (stream.time_base or 0))
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ import av
 import av.filter
 import numpy as np
 
+from thinslice.media.mixing import mixed_channels
 from thinslice.media.sound import Samples, Track, audio_frame
 
 SILENT_LUFS = -60.0
@@ -44,7 +45,7 @@ def normalised(sound: Track, target_lufs: float, *, per_channel: bool) -> Track:
     With `per_channel` the channels are made equally loud; otherwise they are mixed into one.
     Gains are constant over the clip, so that its rises and falls are kept.
     """
-    samples = sound.samples if per_channel else sound.samples.mean(0, keepdims=True)
+    samples = sound.samples if per_channel else mixed_channels(sound.samples, sound.rate)[None]
     result = Track(samples, sound.rate)
     levels = np.array(channel_loudness(result))
     if levels.min() <= SILENT_LUFS:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from thinslice.core.errors import MediaError
+from thinslice.media.length import SAME_MOMENT_SECONDS
 from thinslice.media.pictures import upright_pictures
-from thinslice.media.sampling import uniform
+from thinslice.media.spacing import uniform
 from thinslice.media.timeline import Timeline, read_timeline
 
 Picture = NDArray[np.uint8]
@@ -18,8 +19,6 @@ Picture = NDArray[np.uint8]
 # A column of pixels that is no brighter than this in any probed frame is part of a side bar.
 BLACK = 12
 PROBED_FRAMES = 3
-# A video may end this much before its sound.
-SLACK_SECONDS = 0.25
 
 
 def shown_size(path: Path, rotation: int) -> tuple[int, int]:
@@ -34,7 +33,7 @@ def shown_size(path: Path, rotation: int) -> tuple[int, int]:
 def on_screen(timeline: Timeline, start: float, count: int, fps: int) -> list[int]:
     """The frame showing in the middle of each output frame. Times count from the file's start."""
     times = timeline.origin_seconds + start + (np.arange(count) + 0.5) / fps
-    if times[-1] > timeline.seconds(len(timeline)) + SLACK_SECONDS:
+    if times[-1] > timeline.end_seconds + SAME_MOMENT_SECONDS:
         raise MediaError(
             f"{timeline.path} ends before {start + count / fps:.1f} s, where the clip does. "
             "Check that it is the whole recording."

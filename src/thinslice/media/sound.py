@@ -1,28 +1,21 @@
-"""Sound for exactly a span of the file's clock."""
+"""Sound for exactly a span of the file's clock, from all of its tracks."""
 
-import itertools
-from collections.abc import Iterator
+import contextlib
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import av
 import numpy as np
-from numpy.typing import NDArray
 
 from thinslice.core.errors import MediaError
 from thinslice.core.records import SAMPLE_RATE
-from thinslice.media.container import audio_stream, damaged, open_media, start_seconds
+from thinslice.media.container import LeftOpen, damaged, file_version, read_contents
+from thinslice.media.mixing import Samples as Samples
+from thinslice.media.mixing import mixed_tracks
+from thinslice.media.tracks import TrackReader
 
-MAX_SOUND_SECONDS = 3600
-# Decoders need earlier packets to settle after a seek.
-PREROLL_SECONDS = 1
-# Smaller jumps in timestamps are rounding; larger ones are gaps in the recording.
-GAP_SECONDS = 0.02
 TRACK_RATE = 48_000
-
-Samples = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,22 +28,47 @@ class Track:
     """Samples a second."""
 
 
-class _Chunk(NamedTuple):
-    """A piece of decoded sound: its time if the file gives one, and channels × samples."""
+class _Readers:
+    """A reader for each of a file's tracks."""
 
-    seconds: float | None
-    samples: Samples
+    def __init__(self, path: Path, rate: int, start: float | None) -> None:
+        count = read_contents(path).sound_tracks
+        if not count:
+            raise MediaError(f"{path} has no sound track. Leave audio out of --inputs.")
+        self._path = path
+        self._readers = [TrackReader(path, track, rate, start) for track in range(count)]
+
+    def close(self) -> None:
+        for reader in self._readers:
+            reader.close()
+
+    def is_near(self, start: float) -> bool:
+        return all(reader.is_near(start) for reader in self._readers)
+
+    def read(self, span: tuple[float, float] | None) -> list[Samples]:
+        """Each track as channels × samples, all of one length."""
+        tracks = [reader.read(span) for reader in self._readers]
+        length = max(track.shape[1] for track in tracks)
+        if span is None and not length:
+            raise damaged(self._path, "its sound track is empty")
+        return [_padded(track, length) for track in tracks]
+
+
+_last_window = LeftOpen[_Readers]()
 
 
 def read_track(path: Path, span: tuple[float, float] | None = None) -> Track | None:
     """The file's sound for people to hear, over the span in seconds or whole.
 
-    More than two channels are mixed into one. Gives `None` for a file without sound.
+    Several tracks, or more than two channels, are mixed into one channel. Gives `None` for a file
+    without sound.
     """
     if not has_sound(path):
         return None
-    samples = read_channels(path, span, TRACK_RATE)
-    return Track(samples if len(samples) <= 2 else samples.mean(0, keepdims=True), TRACK_RATE)
+    tracks = read_tracks(path, span, TRACK_RATE)
+    if len(tracks) == 1 and len(tracks[0]) <= 2:
+        return Track(tracks[0], TRACK_RATE)
+    return Track(mixed_tracks(tracks, TRACK_RATE)[None], TRACK_RATE)
 
 
 def audio_frame(sound: Track) -> av.AudioFrame:
@@ -65,83 +83,40 @@ def audio_frame(sound: Track) -> av.AudioFrame:
 
 def has_sound(path: Path) -> bool:
     """Whether the file has a sound track, even a silent one."""
-    with open_media(path) as container:
-        return audio_stream(container) is not None
+    return read_contents(path).sound_tracks > 0
 
 
-def read_mono(path: Path, span: tuple[float, float] | None = None) -> Samples:
-    """The mean of the channels at the rate that speech models take."""
-    mono: Samples = read_channels(path, span, SAMPLE_RATE).mean(axis=0)
-    return mono
+def read_mono(
+    path: Path, span: tuple[float, float] | None = None, rate: int = SAMPLE_RATE
+) -> Samples:
+    """All the file's sound as one channel, by default at the rate that speech models take."""
+    return mixed_tracks(read_tracks(path, span, rate), rate)
+
+
+def read_window(path: Path, span: tuple[float, float]) -> Samples:
+    """As `read_mono`, but leaves the file open, so that the next window goes on from this one."""
+    with _last_window.using(
+        (path, file_version(path)),
+        lambda: _Readers(path, SAMPLE_RATE, span[0]),
+        suits=lambda readers: readers.is_near(span[0]),
+    ) as readers:
+        return mixed_tracks(readers.read(span), SAMPLE_RATE)
 
 
 def read_channels(path: Path, span: tuple[float, float] | None, rate: int) -> Samples:
-    """Channels × samples, for the span in seconds or the whole track.
-
-    Where the track starts late, pauses or ends early, the span holds silence.
-    """
-    start, end = span or (None, None)
-    placed: list[tuple[int, Samples]] = []
-    cursor = 0  # Where the next chunk goes, in samples from `start`.
-    channels = 0  # Until the first chunk.
-    for seconds, chunk in _chunks(path, rate, start):
-        if start is None:
-            start = seconds or 0.0
-        stamped = cursor if seconds is None else round((seconds - start) * rate)
-        if not channels or abs(stamped - cursor) > GAP_SECONDS * rate:
-            cursor = stamped
-        channels = len(chunk)
-        if end is not None and cursor >= (end - start) * rate:
-            break
-        if cursor > MAX_SOUND_SECONDS * rate:
-            raise MediaError(
-                f"{path}: a clip's sound may last {MAX_SOUND_SECONDS // 60} minutes at most. "
-                "Use a shorter clip."
-            )
-        if cursor + chunk.shape[1] > 0:
-            placed.append((cursor, chunk))
-        cursor += chunk.shape[1]
-    if span is None and not placed:
-        raise damaged(path, "its sound track is empty")
-    length = round((span[1] - span[0]) * rate) if span else cursor
-    samples = np.zeros((max(channels, 1), length), np.float32)
-    for offset, chunk in placed:
-        part = chunk[:, max(0, -offset) : max(0, length - offset)]  # What lies inside the span.
-        first = max(0, offset)
-        samples[:, first : first + part.shape[1]] = part
-    return samples
+    """Channels × samples: those of the first track, then those of the second, and so on."""
+    return np.concatenate(read_tracks(path, span, rate))
 
 
-def _chunks(path: Path, rate: int, start: float | None) -> Iterator[_Chunk]:
-    """Resampled pieces with their times, from shortly before `start`."""
-    with open_media(path) as container:
-        stream = audio_stream(container)
-        if stream is None:
-            raise MediaError(f"{path} has no sound track. Leave audio out of --inputs.")
-        # A span that begins this near to the start of the file is read from the start.
-        if start is not None and start - PREROLL_SECONDS <= start_seconds(container):
-            start = None
-        # AVI has no timestamps for sound, so its time is known only by counting from the start.
-        if start is not None and container.format.name != "avi":
-            container.seek(round((start - PREROLL_SECONDS) * av.time_base))
-        frames = _decoded(container.demux(stream), stream)
-        first = next(frames, None)
-        if start is not None and first is not None and (first.time or 0) > start:
-            yield from _chunks(path, rate, None)  # The seek landed too late.
-            return
-        resampler = av.AudioResampler(format="flt", rate=rate)
-        for frame in itertools.chain([first] if first else [], frames, [None]):  # `None` drains it.
-            for piece in resampler.resample(frame):
-                interleaved = piece.to_ndarray().astype(np.float32, copy=False)
-                yield _Chunk(piece.time, interleaved.reshape(piece.samples, -1).T)
+def read_tracks(path: Path, span: tuple[float, float] | None, rate: int) -> list[Samples]:
+    """Each track as channels × samples, for the span in seconds or whole."""
+    contents = read_contents(path)
+    # A lone track is whole from its first sample. Several need a common start to stay in step.
+    common_start = contents.origin_seconds if contents.sound_tracks > 1 else None
+    with contextlib.closing(_Readers(path, rate, span[0] if span else common_start)) as readers:
+        return readers.read(span)
 
 
-def _decoded(
-    packets: Iterator["av.Packet[Any]"], stream: av.AudioStream
-) -> Iterator[av.AudioFrame]:
-    for number, packet in enumerate(packets):
-        try:
-            yield from stream.decode(packet)
-        except av.InvalidDataError:
-            if number > 0:  # In a program stream, a seek may land inside the first packet.
-                raise
+def _padded(track: Samples, length: int) -> Samples:
+    missing = length - track.shape[1]
+    return np.pad(track, [(0, 0), (0, missing)]) if missing else track

@@ -1,10 +1,10 @@
 """Which frames a video really shows, and when. Headers are not trusted for either."""
 
-import functools
 import itertools
 import math
 from array import array
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,16 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from thinslice.core.errors import MediaError
-from thinslice.media.container import damaged, open_media, require_file, start_seconds, video_stream
+from thinslice.media.container import (
+    audio_streams,
+    damaged,
+    file_version,
+    open_media,
+    remembered,
+    start_seconds,
+    video_stream,
+)
+from thinslice.media.length import RESTART_SECONDS, SAME_MOMENT_SECONDS, read_extent
 from thinslice.media.orientation import Orientation
 
 MAX_SIDE_PIXELS = 8192
@@ -24,6 +33,9 @@ COUNTED_FORMATS = {"avi", "mpeg"}
 PROBED_FRAMES = 3
 # The last frame is taken to last as long as is usual among this many before the end.
 CLOSING_FRAMES = 16
+# A header's rate that is over this many times the frames' own is only the tick of its clock.
+# Interlaced video states twice its rate.
+MOST_OVERSTATED = 2.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,21 +58,52 @@ class Timeline:
     """Width and height when upright, in square pixels."""
     orientation: Orientation
     """How its stored pictures are turned for display."""
+    stored_shape: Fraction
+    """The first frame's width over its height, as its codec states them."""
+    has_sound: bool
+    """Whether the file has a sound track."""
+    held_until: float | None
+    """When the recording ends, if its last frame stays on screen until then."""
+    version: tuple[int, ...]
+    """Tells this state of the file from any other."""
+    edges: Mapping[int, float] = field(default_factory=dict)
+    """For a clip that begins or ends while a frame is held, the times to use at those indices."""
 
     def __len__(self) -> int:
         return len(self.pts)
 
     def seconds(self, index: int) -> float:
         """When a frame appears, on the file's clock. One past the last is when the video ends."""
+        if index in self.edges:
+            return self.edges[index]
         if index < len(self):
             return float(int(self.pts[index]) * self.time_base)
         gaps = np.diff(self.pts[-CLOSING_FRAMES:])
         step = np.median(gaps) * float(self.time_base) if len(gaps) else 1 / self.header_rate
-        return self.seconds(len(self) - 1) + float(step)
+        return float(int(self.pts[-1]) * self.time_base) + float(step)
 
     def span_seconds(self, frames: range) -> tuple[float, float]:
         """When the first of these frames appears and the last one ends, on the file's clock."""
         return self.seconds(frames.start), self.seconds(frames.stop)
+
+    def seconds_after(self, frames: range, origin: int) -> NDArray[np.float64]:
+        """How long after the frame `origin` each of the frames appears."""
+        if frames.start in self.edges or origin in self.edges:
+            appears = self.pts[frames.start : frames.stop] * float(self.time_base)
+            appears[0] = self.seconds(frames.start)
+            return appears - self.seconds(origin)
+        ticks = self.pts[frames.start : frames.stop] - self.pts[origin]
+        return ticks * float(self.time_base)
+
+    @property
+    def end_seconds(self) -> float:
+        """When the recording ends, on the file's clock. Its sound may outlast its pictures."""
+        return self.seconds(len(self)) if self.held_until is None else self.held_until
+
+    @property
+    def has_frame_rate(self) -> bool:
+        """Whether `header_rate` is a rate of frames. A browser's WebM states 1000, for any rate."""
+        return not _is_overstated(self.header_rate, self.pts, self.time_base)
 
 
 class _Packets(NamedTuple):
@@ -70,16 +113,9 @@ class _Packets(NamedTuple):
     keyframes: NDArray[np.int64]
 
 
+@remembered
 def read_timeline(path: Path) -> Timeline:
     """Find a video's frames, refusing a file that is cut short. The latest few are remembered."""
-    require_file(path)
-    stat = path.stat()
-    return _read(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-
-
-@functools.lru_cache(maxsize=4)
-def _read(path: Path, _version: tuple[int, ...]) -> Timeline:
-    """`_version` is only part of the cache's key, so that a changed file is read again."""
     with open_media(path) as container:
         stream = video_stream(container, path)
         if max(stream.width, stream.height) > MAX_SIDE_PIXELS:
@@ -90,13 +126,40 @@ def _read(path: Path, _version: tuple[int, ...]) -> Timeline:
         opening = list(itertools.islice(container.decode(stream), PROBED_FRAMES))
         if not opening or stream.time_base is None:
             raise damaged(path, "it has no frame that can be decoded")
-        time_base = stream.time_base
+        first, time_base = opening[0], stream.time_base
         rate = stream.base_rate or stream.average_rate or Fraction(25)
         origin_seconds = start_seconds(container)
-        orientation = Orientation.of(opening[0])
-        pixel_aspect = stream.sample_aspect_ratio or 1
-        width = round(opening[0].width * pixel_aspect)
-        size = orientation.turned((width, opening[0].height))
+        stated_end = origin_seconds + (container.duration or math.inf) / av.time_base
+        has_sound = bool(audio_streams(container))
+        orientation = Orientation.of(first)
+        width = round(first.width * (stream.sample_aspect_ratio or 1))
+        stored_width = first.width * (stream.codec_context.sample_aspect_ratio or Fraction(1))
+    del container, stream  # A long file's index is large, and the next step reads another.
+    pts, time_base, keyframes = _find_frames(path, opening, time_base, rate)
+    timeline = Timeline(
+        path=path,
+        pts=pts,
+        time_base=time_base,
+        keyframes=keyframes,
+        header_rate=rate,
+        origin_seconds=origin_seconds,
+        size=orientation.turned((width, first.height)),
+        orientation=orientation,
+        stored_shape=stored_width / first.height,
+        has_sound=has_sound,
+        held_until=None,
+        version=file_version(path),
+    )
+    usual_end = timeline.end_seconds + SAME_MOMENT_SECONDS
+    if stated_end > usual_end and (end := read_extent(path).end) > usual_end:
+        return replace(timeline, held_until=end)
+    return timeline
+
+
+def _find_frames(
+    path: Path, opening: list[av.VideoFrame], time_base: Fraction, rate: Fraction
+) -> tuple[NDArray[np.int64], Fraction, NDArray[np.int64] | None]:
+    """The timestamps, their time base and the keyframes: from the packets if they can tell."""
     with open_media(path) as container:
         packets = _scan_packets(container, path)
     opening_pts = [frame.pts for frame in opening]
@@ -105,11 +168,8 @@ def _read(path: Path, _version: tuple[int, ...]) -> Timeline:
         pts = packets.pts[packets.pts >= opening_pts[0]]
         # Packets must match frames: a field-coded stream, for one, has more.
         if pts[:PROBED_FRAMES].tolist() == opening_pts:
-            return Timeline(
-                path, pts, time_base, packets.keyframes, rate, origin_seconds, size, orientation
-            )
-    pts, time_base = _count_frames(path, time_base, rate)
-    return Timeline(path, pts, time_base, None, rate, origin_seconds, size, orientation)
+            return pts, time_base, packets.keyframes
+    return *_count_frames(path, time_base, rate), None
 
 
 def _scan_packets(container: InputContainer, path: Path) -> _Packets | None:
@@ -187,8 +247,30 @@ def _count_frames(
         stream = video_stream(container, path)
         stream.thread_type = "AUTO"
         stamps = [frame.pts for frame in container.decode(stream)]
-    known = sorted({stamp for stamp in stamps if stamp is not None})
-    if len(known) == len(stamps):
-        return np.array(known, dtype=np.int64), time_base
+    if None not in stamps:
+        pts = _without_restarts(np.array(stamps, dtype=np.int64), time_base)
+        if len(distinct := np.unique(pts)) == len(pts):
+            return distinct, time_base
+        if _is_overstated(rate, distinct, time_base):
+            # The rate is no help, so frames that share a timestamp are put a tick apart.
+            numbers = np.arange(len(pts))
+            return np.maximum.accumulate(np.sort(pts) - numbers) + numbers, time_base
     first = round((stamps[0] or 0) * time_base * rate)
     return np.arange(first, first + len(stamps), dtype=np.int64), 1 / rate
+
+
+def _without_restarts(pts: NDArray[np.int64], time_base: Fraction) -> NDArray[np.int64]:
+    """Where timestamps start again, as in files that were joined, let them go on instead."""
+    gaps = np.diff(pts)
+    restarts = gaps * float(time_base) < -RESTART_SECONDS
+    if not restarts.any():
+        return pts
+    gaps[restarts] = np.median(gaps)
+    return np.cumsum(np.insert(gaps, 0, pts[0]))
+
+
+def _is_overstated(rate: Fraction, pts: NDArray[np.int64], time_base: Fraction) -> bool:
+    """Whether a header's rate is far above that at which these frames usually come."""
+    if len(pts) < 2:
+        return False
+    return bool(np.median(np.diff(pts)) * float(time_base * rate) > MOST_OVERSTATED)

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thinslice.benchmarks import Benchmark
-from thinslice.benchmarks.preparing.derived import derive, video_hash
+from thinslice.benchmarks.preparing.derived import derive, is_outdated, video_hash
 from thinslice.benchmarks.preparing.soundtrack import video_and_soundtrack_hash
 from thinslice.benchmarks.preparing.websafe import convert_sound, convert_span, websafe
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, bulleted
 from thinslice.core.records import Clip
 from thinslice.media.clips import media_hash
-from thinslice.media.timeline import read_timeline
+from thinslice.media.length import recording_seconds
 from thinslice.media.worker import MediaWorkers
 from thinslice.study.modalities import Presentation, video_comes_with_sound
 
@@ -74,6 +74,8 @@ def _websafe_pairs(benchmark: Benchmark, folder: Path) -> dict[str, dict[str, Re
 
 def _is_up_to_date(folder: Path, benchmark: Benchmark) -> bool:
     """Whether the folder has both files of every clip, and none is older than its video."""
+    if is_outdated(folder):
+        return False
     for clip in benchmark.clips.values():
         for path in (_mp4(folder, clip), _mp3(folder, clip)):
             if not path.is_file():
@@ -117,9 +119,7 @@ def _measured_videos(benchmark: Benchmark, folder: Path) -> dict[str, Recording]
     with MediaWorkers() as workers:
         for clip in benchmark.clips.values():
             path = _mp4(folder, clip)
-            timeline = workers.call(path, read_timeline, path)
-            seconds = timeline.seconds(len(timeline)) - timeline.seconds(0)
-            videos[clip.id] = Recording(path, seconds)
+            videos[clip.id] = Recording(path, workers.call(path, recording_seconds, path))
     return videos
 
 

@@ -13,7 +13,8 @@ from thinslice.core.errors import InputError, MediaError
 from thinslice.core.files import replacing
 from thinslice.core.records import Clip
 from thinslice.media.encoding import write_span, write_with_sound
-from thinslice.media.sampling import Clock, Sampling, clip_range
+from thinslice.media.sampling import Sampling
+from thinslice.media.spans import Clock, read_excerpt
 from thinslice.media.timeline import read_timeline
 
 CRF = 18
@@ -58,8 +59,7 @@ def cut_clip(clip: Clip, silent: Path, sounding: Path, clock: Clock) -> dict[str
 
     Raises MediaError if a file comes out with another number of frames.
     """
-    timeline = read_timeline(clip.video)
-    frames = clip_range(timeline, clip.span, clock)
+    timeline, frames = read_excerpt(clip, clock)
     write_span(silent, timeline, frames, timeline.size, crf=CRF)
     sound = soundtrack(clip, timeline, frames)
     if sound:

@@ -10,7 +10,7 @@ from thinslice.core.errors import InputError, MediaError
 from thinslice.core.files import digest, file_digest
 from thinslice.core.journal import Journal, read_journal, sole_writer
 from thinslice.core.records import Clip
-from thinslice.media.clips import media_hash
+from thinslice.media.clips import READER_VERSION, media_hash
 from thinslice.media.worker import MediaWorkers
 
 LEDGER = "made.jsonl"
@@ -53,14 +53,15 @@ def derive(
         MediaWorkers(ENCODING_DEADLINE_SECONDS) as workers,
         progress("Clips", len(clips)) as advance,
     ):
-        earlier = {row.get("clip_id"): row for row in read_journal(folder / LEDGER)}
+        earlier = _rows_by_clip(folder)
         for clip in clips:
             paths = outputs(clip)
             try:
                 media = workers.call(clip.video, fingerprint or video_hash, clip)
                 source = digest(media, settings)
                 row = earlier.get(clip.id, {})
-                if row.get("source") == source and row.get("files") == _contents(paths):
+                is_current = row.get("source") == source and _is_by_this_reader(row)
+                if is_current and row.get("files") == _contents(paths):
                     made.kept += 1
                 else:
                     facts = workers.call(clip.video, make, clip, *paths, *settings)
@@ -68,6 +69,7 @@ def derive(
                         "format_version": LEDGER_VERSION,
                         "clip_id": clip.id,
                         "source": source,
+                        "reader_version": READER_VERSION,
                         "files": _contents(paths),
                         "facts": facts,
                     }
@@ -77,6 +79,19 @@ def derive(
                 made.failures[clip.id] = str(error)
             advance(1)
     return made
+
+
+def is_outdated(folder: Path) -> bool:
+    """Whether the folder's ledger has files from a release that read some recordings otherwise."""
+    return not all(map(_is_by_this_reader, _rows_by_clip(folder).values()))
+
+
+def _rows_by_clip(folder: Path) -> dict[object, Mapping[str, Any]]:
+    return {row.get("clip_id"): row for row in read_journal(folder / LEDGER)}
+
+
+def _is_by_this_reader(row: Mapping[str, Any]) -> bool:
+    return row.get("reader_version") == READER_VERSION
 
 
 def video_hash(clip: Clip) -> str:

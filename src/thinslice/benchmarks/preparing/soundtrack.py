@@ -2,9 +2,9 @@
 
 from thinslice.core.records import Clip
 from thinslice.media.clips import media_hash, read_sound_file
-from thinslice.media.container import open_media, start_seconds
-from thinslice.media.sampling import file_seconds
+from thinslice.media.container import read_contents
 from thinslice.media.sound import Track, read_track
+from thinslice.media.spans import file_seconds
 from thinslice.media.timeline import Timeline
 
 
@@ -17,8 +17,7 @@ def soundtrack(clip: Clip, timeline: Timeline, frames: range) -> Track | None:
         return read_track(clip.video, timeline.span_seconds(frames))
     # This refuses what a run would. Its samples are a model's, and too coarse for people.
     read_sound_file(clip, clip.sound, "card")
-    with open_media(clip.sound) as container:
-        origin = start_seconds(container)
+    origin = read_contents(clip.sound).origin_seconds
     span = file_seconds(timeline, frames)
     assert span.end is not None
     return read_track(clip.sound, (origin + span.start, origin + span.end))

@@ -15,8 +15,8 @@ from thinslice.core.records import SAMPLE_RATE, Clip
 from thinslice.media import loudness
 from thinslice.media.clips import media_files, read_sound
 from thinslice.media.encoding import write_mp3, write_span
-from thinslice.media.sampling import clip_range
 from thinslice.media.sound import TRACK_RATE, Track, read_track
+from thinslice.media.spans import read_excerpt
 from thinslice.media.timeline import read_timeline
 
 HEIGHT = 720
@@ -64,8 +64,7 @@ def _fitted(size: tuple[int, int]) -> tuple[int, int]:
 
 def convert_span(clip: Clip, mp4: Path, with_sound: bool) -> dict[str, Any]:
     """Write the clip as an MP4 that is silent or in mono, and give its number of frames."""
-    timeline = read_timeline(clip.video)
-    frames = clip_range(timeline, clip.span)
+    timeline, frames = read_excerpt(clip)
     sound = None
     if with_sound:
         heard = soundtrack(clip, timeline, frames) if clip.needs_sound_file else _mono(clip)
@@ -98,8 +97,7 @@ def convert(clip: Clip, mp3: Path, mp4: Path, kilobits: int) -> dict[str, Any]:
 
     Raises MediaError if the clip has no sound track, or a file misses frames or the loudness.
     """
-    timeline = read_timeline(clip.video)
-    frames = clip_range(timeline, clip.span)
+    timeline, frames = read_excerpt(clip)
     original = soundtrack(clip, timeline, frames)
     if original is None:
         raise MediaError(
