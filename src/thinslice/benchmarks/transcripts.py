@@ -18,7 +18,7 @@ from thinslice.core.names import caseless
 from thinslice.core.records import Clip, TimeSpan
 from thinslice.core.tables import read_text
 from thinslice.media.container import require_file
-from thinslice.media.sampling import Clock, clip_range, file_seconds
+from thinslice.media.spans import Clock, file_seconds, read_excerpt
 from thinslice.media.timeline import read_timeline
 from thinslice.media.worker import MediaWorkers
 
@@ -105,7 +105,7 @@ def frames_in_seconds(clip: Clip, clock: Clock) -> TimeSpan:
     """When a clip that is given in frames is in its recording."""
     timeline = read_timeline(clip.video)
     if clip.cut_from is None:
-        return file_seconds(timeline, clip_range(timeline, clip.span, clock))
+        return file_seconds(*read_excerpt(clip, clock))
     # The recording is not at hand, so it is taken to run at the rate of the cut throughout.
     start, end = timeline.span_seconds(range(len(timeline)))
     cut_start = clip.cut_from.start * (end - start) / len(timeline)

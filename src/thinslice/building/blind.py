@@ -20,9 +20,8 @@ from thinslice.core.files import digest, replacing, write_text
 from thinslice.core.records import Clip, Question
 from thinslice.media.clips import content_of, media_hash, read_sound
 from thinslice.media.encoding import wav_bytes, write_span
-from thinslice.media.sampling import clip_range
 from thinslice.media.sound import read_track
-from thinslice.media.timeline import read_timeline
+from thinslice.media.spans import read_excerpt
 from thinslice.media.worker import MediaWorkers
 
 CRF = 16
@@ -172,8 +171,7 @@ def fingerprint(clip: Clip) -> str:
 
 def copy_clip(clip: Clip, mp4: Path, wav: Path | None = None) -> dict[str, Any]:
     """Encode the clip anew, and its sound apart if `wav` is given."""
-    timeline = read_timeline(clip.video)
-    frames = clip_range(timeline, clip.span)
+    timeline, frames = read_excerpt(clip)
     sound = read_track(clip.video, timeline.span_seconds(frames))
     if sound is None and clip.sound and clip.sound.exists():
         sound = read_track(clip.sound)

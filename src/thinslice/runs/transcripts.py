@@ -14,7 +14,7 @@ from thinslice.core.console import progress
 from thinslice.core.errors import InputError, MediaError, require_extra
 from thinslice.core.files import cache_folder, digest
 from thinslice.core.records import Clip
-from thinslice.media.clips import media_hash, read_sound
+from thinslice.media.clips import READER_VERSION, has_plain_sound, media_hash, read_sound
 from thinslice.media.sampling import Clock
 from thinslice.media.worker import MediaWorkers
 
@@ -83,7 +83,7 @@ def transcribe(
                     _folder(clip, workers)
                     / f"{digest(asdict(transcriber), clip.span and clock)}.json"
                 )
-                if entry := _read_entry(path):
+                if entry := _valid_entry(path, clip, clock, workers):
                     result.kept += 1
                     with contextlib.suppress(OSError):
                         path.touch()  # The latest transcriber is the one that runs use.
@@ -92,6 +92,7 @@ def transcribe(
                     text = "" if sound is None else whisper.transcribe(sound)
                     entry = {
                         "format_version": FORMAT_VERSION,
+                        "reader_version": READER_VERSION,
                         "by": asdict(transcriber),
                         "text": text,
                     }
@@ -147,6 +148,19 @@ def _read_entry(path: Path) -> dict[str, Any] | None:
         return entry if entry["format_version"] == FORMAT_VERSION else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _valid_entry(
+    path: Path, clip: Clip, clock: Clock, workers: MediaWorkers
+) -> dict[str, Any] | None:
+    """The cached entry, unless it was made of other sound than the clip gives now."""
+    entry = _read_entry(path)
+    if entry is None or entry.get("reader_version") == READER_VERSION:
+        return entry
+    if not workers.call(clip.video, has_plain_sound, clip, clock):
+        return None
+    remember(path, json.dumps(entry | {"reader_version": READER_VERSION}))
+    return entry
 
 
 def _last_transcriber(clips: Sequence[Clip]) -> Transcriber | None:

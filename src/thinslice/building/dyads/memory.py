@@ -8,6 +8,7 @@ from thinslice.building.dyads.records import Reason, RejectedError
 from thinslice.core import VERSION
 from thinslice.core.files import digest
 from thinslice.core.journal import Journal
+from thinslice.media.clips import READER_VERSION
 
 FORMAT_VERSION = 1
 
@@ -29,7 +30,7 @@ class Memory:
         A check that could not be carried out is not remembered.
         """
         states = [_state(path) for path in files if path and path.exists()]
-        key = digest(VERSION, states, choices)
+        key = digest(VERSION, READER_VERSION, states, choices)
         if key not in self._entries:
             self._entries[key] = _outcome(check)
             self._journal.append(

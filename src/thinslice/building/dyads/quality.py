@@ -12,9 +12,15 @@ from thinslice.building.dyads.turns import Window
 from thinslice.core.errors import MediaError
 from thinslice.core.records import SAMPLE_RATE
 from thinslice.media.clips import verify_video
-from thinslice.media.container import audio_stream, damaged, open_media, start_seconds
+from thinslice.media.container import (
+    audio_streams,
+    damaged,
+    open_media,
+    read_contents,
+    start_seconds,
+)
 from thinslice.media.pitch import median_pitch
-from thinslice.media.sound import Samples, read_channels
+from thinslice.media.sound import Samples, read_channels, read_mono
 from thinslice.media.timeline import read_timeline
 
 STUB_SECONDS = 1
@@ -35,30 +41,33 @@ class SoundFacts(NamedTuple):
 def sound_facts(path: Path) -> SoundFacts:
     """Measure a file's sound. Raises `MediaError` if there is none, or only a stub."""
     with open_media(path) as container:
-        stream = audio_stream(container)
-        if stream is None:
+        tracks = audio_streams(container)
+        if not tracks:
             raise damaged(path, "it has no sound track")
         origin = start_seconds(container)
         # From the packets: the header of a file that was cut short still claims all of it.
         ends = (
             float((packet.pts + (packet.duration or 0)) * packet.time_base)
-            for packet in container.demux(stream)
+            for packet in container.demux(tracks)
             if packet.size and packet.pts is not None
         )
         seconds = max(ends, default=origin) - origin
         if seconds < STUB_SECONDS:
             raise damaged(path, f"it is a stub of {path.stat().st_size:,} bytes")
-        return SoundFacts(seconds, stream.rate)
+        return SoundFacts(seconds, max(track.rate for track in tracks))
 
 
 def microphone(path: Path, channel: int | None, start: float, end: float, rate: int) -> Samples:
     """The sound of one person's microphone. Times count from the file's start."""
-    with open_media(path) as container:
-        origin = start_seconds(container)
-    samples = read_channels(path, (origin + start, origin + end), rate)
-    if channel and channel > len(samples):
-        raise MediaError(f"{path} has no channel {channel}. Correct the channel column.")
-    sound: Samples = samples[channel - 1] if channel else samples.mean(0)
+    origin = read_contents(path).origin_seconds
+    span = origin + start, origin + end
+    if channel:
+        channels = read_channels(path, span, rate)
+        if channel > len(channels):
+            raise MediaError(f"{path} has no channel {channel}. Correct the channel column.")
+        sound: Samples = channels[channel - 1]
+    else:
+        sound = read_mono(path, span, rate)
     return np.nan_to_num(sound, posinf=1, neginf=-1)
 
 
