@@ -60,10 +60,9 @@ def read_task(task: Task, condition: Condition, workers: MediaWorkers) -> Stimul
         return task.error
     stimulus = Stimulus()
     if {"video", "audio"} & set(condition.inputs):
+        arguments = task.clip, condition.inputs, condition.sampling, True, task.overlapping
         try:
-            stimulus = workers.call(
-                task.clip.video, read_stimulus, task.clip, condition.inputs, condition.sampling
-            )
+            stimulus = workers.call(task.clip.video, read_stimulus, *arguments)
         except MediaError as error:
             return error
     return replace(stimulus, transcript=task.transcript)

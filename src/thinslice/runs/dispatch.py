@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from thinslice.core.errors import InputError, MediaError
 from thinslice.core.records import Stimulus
 from thinslice.core.threads import ahead, for_each
+from thinslice.media.windows import are_windows
 from thinslice.models import Backend
 from thinslice.models.spending import Budget
 from thinslice.runs.asking import Decoded, Recorder, Response
@@ -63,7 +64,9 @@ def dispatch(
     if isinstance(model, RemoteModel):
         _ask_workers(model, in_turn, read)
     else:
-        _ask_here(model, in_turn, read)
+        # A recording's windows are read in one pass, which several readers would each repeat.
+        in_one_pass = are_windows([order.task.clip for order in orders])
+        _ask_here(model, in_turn, read, 1 if in_one_pass else reader_count(model.clips_in_flight))
 
 
 def _ask_workers(model: RemoteModel, orders: Iterable[Order], read: ReadOrder) -> None:
@@ -73,7 +76,7 @@ def _ask_workers(model: RemoteModel, orders: Iterable[Order], read: ReadOrder) -
     for_each(orders, ask, model.clips_in_flight, model.stop)
 
 
-def _ask_here(model: Backend, orders: Iterable[Order], read: ReadOrder) -> None:
+def _ask_here(model: Backend, orders: Iterable[Order], read: ReadOrder, readers: int) -> None:
     def decode(batch: _Batch) -> list[Decoded]:
         return [Decoded(order.task, read(order)) for order in batch.orders]
 
@@ -81,7 +84,7 @@ def _ask_here(model: Backend, orders: Iterable[Order], read: ReadOrder) -> None:
         batch, clips = ready
         batch.recorder.ask(clips)
 
-    decoded = ahead(_batches(model, orders), decode, reader_count(model.clips_in_flight))
+    decoded = ahead(_batches(model, orders), decode, readers)
     for_each(decoded, ask, model.clips_in_flight, model.stop)
 
 

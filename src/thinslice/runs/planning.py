@@ -7,8 +7,9 @@ from thinslice.benchmarks import Benchmark
 from thinslice.core.console import log
 from thinslice.core.errors import MediaError, MissingMediaError, abridged
 from thinslice.core.files import digest
-from thinslice.core.records import Clip, Prompt, Question, Status
+from thinslice.core.records import Clip, Prompt, Question, Status, TimeSpan
 from thinslice.media.clips import media_files, media_hash
+from thinslice.media.windows import overlapping_spans
 from thinslice.media.worker import MediaWorkers
 from thinslice.runs.condition import Condition
 from thinslice.runs.keyframes import keyframe_time
@@ -32,6 +33,8 @@ class Task:
     """Its words, if they are among the inputs."""
     error: MediaError | None = None
     """Why the clip is already known to be unusable."""
+    overlapping: tuple[TimeSpan, ...] = ()
+    """The spans of the next tasks that begin inside this clip, to be decoded along with it."""
 
 
 @dataclass(slots=True)
@@ -111,6 +114,8 @@ def make_plan(
             plan.tasks.append(Task(clip, pending, transcript, error))
     if previous:
         plan.tasks = _failures_last(plan.tasks, previous)
+    overlaps = zip(plan.tasks, overlapping_spans([task.clip for task in plan.tasks]), strict=True)
+    plan.tasks = [replace(task, overlapping=spans) for task, spans in overlaps]
     return plan
 
 

@@ -58,10 +58,9 @@ class SharedFrames:
             return read_task(task, condition, workers)
         key = clip, sampling.simplified(), stat.st_size, stat.st_mtime_ns
         frames = self._get(key)
+        arguments = clip, condition.inputs, sampling, frames is None, task.overlapping
         try:
-            stimulus = workers.call(
-                clip.video, read_stimulus, clip, condition.inputs, sampling, frames is None
-            )
+            stimulus = workers.call(clip.video, read_stimulus, *arguments)
         except MediaError as error:
             return error
         if stimulus.frames:
