@@ -9,9 +9,11 @@ from typing import Any
 
 import polars as pl
 
+from thinslice.analysis.elan_export import export_elan, is_elan_file
 from thinslice.analysis.scoring.open_answers import RANGES, overlap_of, verdict_of
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun, open_runs
 from thinslice.analysis.scoring.trials import UNANSWERED, Trial, every_order
+from thinslice.analysis.unsure import export_unsure
 from thinslice.benchmarks import definition_of
 from thinslice.core.errors import InputError
 from thinslice.core.tables.frames import check_writable, write_frame
@@ -61,11 +63,28 @@ def answer_table(*runs: RunPath, key: RunPath | None = None) -> pl.DataFrame:
     return _table(open_runs(runs, key=key))
 
 
-def export_answers(runs: Sequence[RunPath], out: RunPath, *, key: RunPath | None = None) -> Path:
-    """Write `answer_table` as .csv, .parquet, .xlsx or .jsonl, by the file's ending."""
+def export_answers(
+    runs: Sequence[RunPath],
+    out: RunPath,
+    *,
+    key: RunPath | None = None,
+    unsure: float | None = None,
+) -> Path:
+    """Write `answer_table` as .csv, .parquet, .xlsx or .jsonl, or a codebook's codes as .eaf.
+
+    `unsure` is a probability. A table then lists only the windows whose code is missing or less
+    likely than that, and ELAN files mark them. Gives the file, or the folder of several ELAN files.
+    """
     out = Path(out)
-    check_writable(out)
+    if is_elan_file(out):
+        return export_elan(open_runs(runs, key=key), out, unsure)
+    try:
+        check_writable(out)
+    except InputError as error:
+        raise InputError(f"{error} A codebook's run may also go to .eaf.") from None
     opened = open_runs(runs, key=key)
+    if unsure is not None:
+        return export_unsure(opened, out, unsure)
     for run in opened:
         if out.resolve() in [path.resolve() for path in _files_needed(run)]:
             raise InputError(f"--out {out} is a file that {run.name} needs. Choose another.")

@@ -134,6 +134,8 @@ def _report_outcome(outcome: "Outcome", benchmark: "Benchmark") -> None:
     folder = shlex.quote(str(outcome.folder))
     if benchmark.is_blind:
         log.info(f"Next: thinslice score {folder} --key FILE")
+    elif benchmark.is_keyless and benchmark.rules.is_codebook:
+        log.info(f"Next: thinslice score {folder}, or thinslice export {folder} --out codes.csv")
     elif benchmark.is_keyless:
         log.info(f"Next: thinslice export {folder} --out answers.csv")
     else:

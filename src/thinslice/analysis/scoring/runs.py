@@ -56,6 +56,7 @@ class ScoredRun:
             if stored.rotation_of is None
         ]
         corrected = self._read_data(Path(data)) if data is not None else self._changed_data()
+        self._read_already = corrected if data is None else None
         self.rules = corrected.rules if corrected else self._rules_when_run()
         self.key = Key.read(key) if key is not None and self.rules.key_withheld else None
         if self.key:
@@ -117,7 +118,7 @@ class ScoredRun:
     def benchmark(self) -> Benchmark | None:
         """Its data as they are now, without a blind set's key; `None` if they cannot be read."""
         try:
-            return self._read_data(self.stored.data_folder)
+            return self._read_already or self._read_data(self.stored.data_folder)
         except InputError:
             return None
 

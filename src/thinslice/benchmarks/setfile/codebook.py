@@ -16,6 +16,7 @@ from thinslice.benchmarks.cells import LETTERS
 from thinslice.benchmarks.rules import Rules
 from thinslice.benchmarks.setfile.coding import CodersFiles, TierMapping
 from thinslice.benchmarks.setfile.schema import FORMAT_VERSION, Name, Names
+from thinslice.core.errors import nearest
 from thinslice.core.names import caseless
 from thinslice.core.records import VARIABLE, Option, Scale, Wording
 from thinslice.core.tables.settings import read_settings, strictly
@@ -23,6 +24,7 @@ from thinslice.core.tables.settings import read_settings, strictly
 MAX_SCALE_POINTS = 201
 MIN_WINDOW_SECONDS = 0.1
 RECORDING = "{recording}"
+SCALE_KEYS = ("from", "to", "low", "high", "anchors")
 
 
 def _repeated(names: Iterable[str]) -> str | None:
@@ -52,6 +54,18 @@ def _with_definitions(options: Any) -> Any:
     if isinstance(options, list):
         return dict.fromkeys(texts, "")
     return dict(zip(texts, options.values(), strict=True))
+
+
+def _with_scale_keys(scale: Any) -> Any:
+    """Check a scale's keys here, since Python cannot call a field `from`."""
+    if not isinstance(scale, dict):
+        raise ValueError('should be like { from = 1, to = 5, low = "cold", high = "warm" }')
+    for key in scale:
+        if key not in SCALE_KEYS:
+            raise ValueError(
+                f"has {key}, which is not a setting; the nearest is {nearest(key, SCALE_KEYS)}. It takes {', '.join(SCALE_KEYS)}"
+            )
+    return scale
 
 
 def _long_enough(seconds: float) -> float:
@@ -104,7 +118,7 @@ class CodebookQuestion(TierMapping):
         default_factory=dict
     )
     """Each category in order, with its definition, which may be empty."""
-    scale: RatingScale | None = None
+    scale: Annotated[RatingScale | None, BeforeValidator(_with_scale_keys)] = None
     """The whole numbers that it is rated in."""
 
     def __post_init__(self) -> None:

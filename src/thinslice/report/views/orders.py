@@ -10,7 +10,11 @@ def setting(score: Score) -> Iterator[str]:
     """How to read the numbers of a run in several orders."""
     if score.orders == 1:
         return
-    if score.keyless:
+    if score.variables:
+        meaning = "A window's code is the commonest of its orders' choices. A scale has one order."
+        if not score.keyless:
+            meaning += " Accuracy is a mean over the orders."
+    elif score.keyless:
         meaning = "The counts of options are of replies, in all orders."
     else:
         meaning = "Scores are means over a question's orders, and counts of questions are rounded."

@@ -78,6 +78,8 @@ def _fix_for_unparsed(score: Score) -> str:
         return "Have the tool that made them ask for the letter alone."
     if score.unparsed.truncated * 2 >= score.unparsed.count:
         return f"{score.unparsed.truncated:,} of them were cut off: raise --max-tokens."
+    if any(variable.kind == "scale" for variable in score.variables.values()):
+        return "A rating must be one whole number on its scale, and a category one of its options."
     return "If they do choose, ask for the letter alone with --template."
 
 
