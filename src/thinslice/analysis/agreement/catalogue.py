@@ -1,12 +1,14 @@
 """What a set file and runs know of the variables and items that other sources only name."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from thinslice.analysis.agreement.records import RESPONSE, Item, Rating
+from thinslice.analysis.agreement.screening import NO_RATING
 from thinslice.annotation.formats.naming import recording_name
-from thinslice.annotation.variables import Variable
+from thinslice.annotation.variables import NoValue, Variable
 from thinslice.core.names import caseless
 from thinslice.core.records import VARIABLE, Question, TimeSpan
 from thinslice.core.tables.header import loosely
@@ -43,6 +45,16 @@ class Catalogue:
         """The codebook's variable of this name, if there is one."""
         return self.variables.get(loosely(name))
 
+    def answer_for(self, name: str, code: str) -> str:
+        """A lab's code as the codebook maps it for a variable; empty if it is to be left out."""
+        variable = self.variable(name)
+        if variable is None or code.casefold() in NO_RATING:
+            return code
+        meaning = variable.meaning_of(code)
+        if isinstance(meaning, NoValue):
+            return code if meaning is NoValue.UNKNOWN else ""
+        return str(meaning)
+
 
 def item_of(question: Question, source: str) -> Item:
     """A codebook's question is about a window. Any other question is an item itself."""
@@ -65,11 +77,23 @@ def windows_among(items: Iterable[Item]) -> dict[str, list[TimeSpan]]:
     return {name: [TimeSpan(*span) for span in sorted(times)] for name, times in spans.items()}
 
 
-class ItemMatcher:
-    """Gives one form to an item that one source names by id, and another by recording and time."""
+def with_matched_items(ratings: Sequence[Rating], catalogue: Catalogue) -> list[Rating]:
+    """The ratings, with one form for an item that one names by id and another by its times."""
+    matcher = _ItemMatcher(catalogue, ratings)
+    items = dict.fromkeys(rating.item for rating in ratings)
+    changed = {item: match for item in items if (match := matcher.match(item)) != item}
+    return [
+        rating._replace(item=changed[rating.item]) if rating.item in changed else rating
+        for rating in ratings
+    ]
+
+
+class _ItemMatcher:
+    """Knows the items of the catalogue and of the ratings, by each name that they go by."""
 
     def __init__(self, catalogue: Catalogue, ratings: Sequence[Rating]) -> None:
         self._by_id = catalogue.items
+        self._without_ending = functools.cache(recording_name)
         self._recordings: dict[str, str] = {}
         self._windows: dict[str, dict[float, set[Item]]] = defaultdict(lambda: defaultdict(set))
         for known in catalogue.items.values():
@@ -105,7 +129,7 @@ class ItemMatcher:
         """The one form of an item that has a recording or a time."""
         if item.name in self._by_id and (item.start is None or self._by_id[item.name].name):
             return self._by_id[item.name]._replace(part=item.part)
-        recording = recording_name(item.recording)
+        recording = self._without_ending(item.recording)
         recording = self._recordings.setdefault(caseless(recording), recording)
         if item.start is None and item.name:
             return item._replace(recording=recording, name=self._spelling(item.name))
@@ -127,5 +151,5 @@ class ItemMatcher:
         return window if is_last and is_near else None
 
     def _spelling(self, name: str) -> str:
-        name = recording_name(name)
+        name = self._without_ending(name)
         return name if self._minds_case else self._names.setdefault(caseless(name), name)

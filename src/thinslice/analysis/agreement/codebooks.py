@@ -36,6 +36,12 @@ class Setting:
     notes: Sequence[str]
     """What the user should know of them."""
 
+    def coders_files(self) -> list[Path]:
+        """The annotation files that the codebook names."""
+        if self.codebook is None:
+            return []
+        return SetFile(self.codebook.table).key_files(self.codebook.folder)
+
 
 def setting_of(set_file: Path | None, runs: Sequence[ScoredRun]) -> Setting:
     """Read the set file or, without one, the codebook that the runs were made from."""

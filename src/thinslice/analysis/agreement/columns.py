@@ -17,11 +17,14 @@ def _with_ids(*words: str) -> list[str]:
     return [f"{word} {tail}" for word in words for tail in ("id", "", "name", "no", "number")]
 
 
+PARTS = _with_ids("segment", "window", "interval", "unit")
+"""Items that are usually numbered afresh in each recording."""
 ROLES = {
-    "rater": _with_ids("rater", "coder", "annotator", "observer", "judge", "worker"),
-    "item": _with_ids(
-        "question", "sample", "item", "clip", "stimulus", "segment", "window", "interval", "unit"
-    ),
+    "rater": [
+        *_with_ids("rater", "coder", "annotator", "observer", "judge", "worker", "respondent"),
+        *("scorer", "rated by", "coded by", "initials"),
+    ],
+    "item": ["question id", *_with_ids("sample", "item", "clip", "stimulus"), *PARTS, "question"],
     "recording": [*plain.COLUMNS["recording"], "source", *_with_ids("recording", "video", "file")],
     "start": plain.COLUMNS["start"],
     "end": plain.COLUMNS["end"],
@@ -30,7 +33,7 @@ ROLES = {
 }
 """What each column may be called, in order of preference. Case and punctuation do not matter."""
 PARTICIPANTS = _with_ids("participant", "subject", "subj", "sub", "child", "infant", "family")
-OTHER_IDS = [*_with_ids("trial", "case", "target"), "id"]
+OTHER_IDS = [*_with_ids("trial", "case"), "id"]
 """Columns that are the item only in a table that has no better one."""
 
 HEADINGS = {
@@ -80,11 +83,22 @@ def roles_in(columns: Sequence[str], choices: Choices) -> dict[str, str]:
         free = [c for c in columns if c not in roles.values() and not is_among(c, named)]
         if role not in roles and (called := columns_called(names, free)):
             roles[role] = called[0]
+    if _asks_of_each_item(columns, roles):
+        roles["variable"] = columns_called(["question"], columns)[0]
+        if roles.get("item") == roles["variable"]:
+            del roles["item"]
     if "variable" not in roles:
         roles.pop("value", None)  # It is then a variable like any other.
     if "start" not in roles:
         roles.pop("end", None)
     return roles
+
+
+def _asks_of_each_item(columns: Sequence[str], roles: Mapping[str, str]) -> bool:
+    """Whether a column `question` holds variables, as it does beside clips or recordings."""
+    if "variable" in roles or not is_among("question", columns) or is_among("question id", columns):
+        return False
+    return "recording" in roles or not is_among(roles.get("item", "question"), ["question"])
 
 
 def _chosen_roles(columns: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:

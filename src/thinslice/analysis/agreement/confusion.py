@@ -64,7 +64,7 @@ def confusions_in(panel: Panel) -> list[Confusion]:
     return confusions
 
 
-def rare_code_note(panel: Panel, exact_agreement: float) -> str | None:
+def rare_code_note(panel: Panel) -> str | None:
     """A warning where one code swamps the others, or where κ hides a rare one's disagreements."""
     labels, places = _labelled(panel)
     votes = np.zeros((len(places), len(labels)))
@@ -81,12 +81,12 @@ def rare_code_note(panel: Panel, exact_agreement: float) -> str | None:
 
     used = [code for code in np.argsort(-shares, kind="stable").tolist() if shares[code]]
     if shares[used[0]] >= DOMINANT_SHARE:
-        rare = f'"{labels[used[1]]}" is' if len(used) == 2 else "The other codes are"
+        rare = f'"{labels[used[1]]}" is' if len(used) == 2 else "All codes but one are"
         return (
-            f'{rare} rare: "{labels[used[0]]}" is {shares[used[0]]:.0%} of the ratings. That can '
-            f"make κ misleading: it rests on few items, and may be low though "
-            f"{exact_agreement:.0%} of ratings agree, as most would by chance. Raters confirm "
-            f"each other {described(used[1:])}."
+            f'{rare} rare: "{labels[used[0]]}" is {shares[used[0]]:.1%} of the ratings. That can '
+            "make κ misleading. It rests on few items, and can be low where exact agreement is "
+            "high, as most of that is due to chance. Raters confirm each other "
+            f"{described(used[1:])}."
         )
     hidden = [code for code in used if shares[code] < RARE_SHARE and echoed[code] < POOR_AGREEMENT]
     if hidden and panel.kind == "category":

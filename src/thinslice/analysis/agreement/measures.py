@@ -107,7 +107,7 @@ def measure(panel: Panel) -> VariableAgreement:
     units = "recordings" if recordings else "items"
     models = panel.models if panel.coders and has_kappa else []
     notes = [*panel.notes, *_gaps(panel, intraclass), *_limits(panel, clusters, units, alpha)]
-    if rare := rare_code_note(panel, exact.value or 0):
+    if rare := rare_code_note(panel):
         notes.append(rare)
     return VariableAgreement(
         kind=panel.kind,

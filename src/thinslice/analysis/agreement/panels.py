@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from thinslice.analysis.agreement.models import as_model
 from thinslice.analysis.agreement.records import Choices, Item, Kind, Rating, is_among
-from thinslice.analysis.agreement.screening import MAX_CATEGORIES
+from thinslice.analysis.agreement.screening import MAX_CATEGORIES, given_in, is_free_text
 from thinslice.analysis.agreement.sources import Gathered, gather
 from thinslice.analysis.agreement.values import Values, values_of
 from thinslice.annotation.coders import MODEL_PREFIX, is_model
@@ -173,9 +173,12 @@ def _panel(
     raters = sorted(dict.fromkeys(rating.rater for rating in ratings), key=is_model)
     if len(raters) < 2:
         raise _NotComparableError(f"only {raters[0]} rated them")
+    is_vouched_for = defined or is_among(name, [*choices.variables, *choices.kinds])
+    if not is_vouched_for and is_free_text(given_in([rating.text for rating in ratings])):
+        raise _NotComparableError("they hold free text")
     values = values_of(ratings[0].variable, ratings, defined, choices)
     if len(values.categories) > MAX_CATEGORIES:
-        raise _NotComparableError(f"they have over {MAX_CATEGORIES} categories, like free text")
+        raise _NotComparableError(f"they have over {MAX_CATEGORIES} categories, the limit")
     # In a fixed order, so that the order of the rows cannot move an interval.
     items = sorted({rating.item for rating in ratings}, key=lambda item: (str(item), repr(item)))
     if len(items) * len(raters) > MAX_CELLS:
@@ -237,7 +240,8 @@ def _tabulate(
     if conflicts:
         heading = (
             f"{name} has two ratings by one rater of one item. Keep one, give a second pass a "
-            "rater's name of its own, or name the column of items with --column item=NAME."
+            "rater's name of its own, or name the right columns with --column rater=NAME and "
+            "--column item=NAME."
         )
         raise InputError(bulleted(heading, conflicts))
     counts = Counter(column for _, column in blank_cells - firsts.keys())

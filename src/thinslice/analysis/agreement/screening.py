@@ -12,6 +12,7 @@ NO_RATING = (NULLS - {"none"}) | {".", "-", "–", "—", "#null!"}
 MAX_CATEGORIES = 100
 FEWEST_VALUES_TO_JUDGE = 8
 MOST_DISTINCT_SHARE = 0.75
+LONGEST_SHORT_SCALE = 11
 
 ID_HEADINGS = set(map(loosely, [*ROLES["item"], *ROLES["recording"], *PARTICIPANTS, *OTHER_IDS]))
 TIME_HEADINGS = set(map(loosely, [*ROLES["start"], *ROLES["end"]]))
@@ -35,6 +36,17 @@ def given_in(cells: Sequence[str]) -> list[str]:
     return [cell for cell in cells if cell.casefold() not in NO_RATING]
 
 
+def is_declared_missing(text: str, markers: Sequence[str]) -> bool:
+    """Whether a cell is one of the user's markers for a missing rating: `99.0` is `99`."""
+    for marker in markers:
+        number = number_in(marker)
+        if marker.casefold() == text.casefold() or (
+            number is not None and number == number_in(text)
+        ):
+            return True
+    return False
+
+
 def why_no_ratings(heading: str, cells: Sequence[str]) -> str | None:
     """What a column holds in place of ratings; `None` if it may well hold ratings."""
     if loosely(heading) in ID_HEADINGS:
@@ -50,13 +62,23 @@ def why_no_ratings(heading: str, cells: Sequence[str]) -> str | None:
         return "empty"
     if all(map(DATE.match, distinct)):
         return "a time"
-    if len(distinct) < FEWEST_VALUES_TO_JUDGE:
-        return None
-    if mostly_numbers(distinct):
-        counts_up = given in (_counting(0, len(given)), _counting(1, len(given)))
-        return "row numbers" if counts_up and len(given) > 10 else None
-    is_varied = len(distinct) > min(MAX_CATEGORIES, MOST_DISTINCT_SHARE * len(given))
-    return "free text" if is_varied else None
+    if len(distinct) == len(given) > LONGEST_SHORT_SCALE and counts_up(given):
+        return "row numbers"
+    return "free text" if is_free_text(given) else None
+
+
+def is_free_text(given: Sequence[str]) -> bool:
+    """Whether words vary too much to be categories."""
+    distinct = set(given)
+    if len(distinct) < FEWEST_VALUES_TO_JUDGE or mostly_numbers(distinct):
+        return False
+    return len(distinct) > min(MAX_CATEGORIES, MOST_DISTINCT_SHARE * len(given))
+
+
+def counts_up(texts: Sequence[str]) -> bool:
+    """Whether the texts are 1, 2, 3 and so on, or start from 0."""
+    first = 0 if texts[0] == "0" else 1
+    return all(text == str(number) for number, text in enumerate(texts, first))
 
 
 def describes_raters(raters: Sequence[str], cells: Sequence[str]) -> bool:
@@ -70,7 +92,3 @@ def describes_raters(raters: Sequence[str], cells: Sequence[str]) -> bool:
 def mostly_numbers(texts: Collection[str]) -> bool:
     """Whether more than half of the texts are numbers."""
     return 2 * sum(number_in(text) is not None for text in texts) > len(texts)
-
-
-def _counting(first: int, count: int) -> list[str]:
-    return [str(first + place) for place in range(count)]

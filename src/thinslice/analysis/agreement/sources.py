@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from thinslice.analysis.agreement.catalogue import Catalogue, ItemMatcher
-from thinslice.analysis.agreement.codebooks import setting_of, window_codes
+from thinslice.analysis.agreement.catalogue import Catalogue, with_matched_items
+from thinslice.analysis.agreement.codebooks import Setting, setting_of, window_codes
 from thinslice.analysis.agreement.columns import ROLES, columns_called, header_of, table_under
 from thinslice.analysis.agreement.models import is_export, ratings_of_export, ratings_of_run
 from thinslice.analysis.agreement.records import Choices, Item, Rating
 from thinslice.analysis.agreement.tables import TableReader
 from thinslice.analysis.scoring.runs import open_runs
 from thinslice.annotation import is_annotation_file
+from thinslice.annotation.coders import is_model
 from thinslice.annotation.formats import plain
 from thinslice.annotation.reading import FORMATS
-from thinslice.benchmarks.setfile import SetFile
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import located
 from thinslice.core.names import caseless
@@ -44,8 +44,12 @@ class Gathered:
 
     def add(self, ratings: Sequence[Rating]) -> None:
         """Take in more ratings, up to the limit."""
+        self.check_room(len(ratings))
         self.ratings += ratings
-        if len(self.ratings) > MAX_RATINGS:
+
+    def check_room(self, more: int) -> None:
+        """Refuse so many more ratings, if they would pass the limit."""
+        if len(self.ratings) + more > MAX_RATINGS:
             raise InputError(
                 f"The sources hold over {MAX_RATINGS:,} ratings, the limit. Compare fewer at once."
             )
@@ -68,26 +72,32 @@ def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> 
     is_alone = len(files) == 1 and not runs
     timed = [path for path in files if path not in headers]
     timed += _read_tables(headers, gathered, choices, is_alone=is_alone)
-    if set_file and not files:
-        timed = SetFile(set_file).key_files(set_file.parent)
-        gathered.files += timed
     if timed:
-        coded, windows = window_codes(timed, setting, gathered.ratings, choices)
-        names = abridged(list(map(str, timed)), 3)
-        gathered.notes += [f"{names}: timed codes are compared in {windows}.", *coded.notes]
-        ratings = []
-        for code in coded.codes:
-            item = Item(code.recording, start=code.start, end=code.end)
-            text = "" if code.value is None else str(code.value)
-            ratings.append(Rating(code.variable, code.coder, item, text, f"{code.coder}'s tiers"))
-        gathered.add(ratings)
+        _read_timed(timed, gathered, setting, choices)
     elif choices.window:
         raise InputError("--window is for timed codes, and no source has any. Drop it.")
 
-    matcher = ItemMatcher(gathered.catalogue, gathered.ratings)
-    matched = {item: matcher.match(item) for item in {rating.item for rating in gathered.ratings}}
-    gathered.ratings = [rating._replace(item=matched[rating.item]) for rating in gathered.ratings]
+    raters = {rating.rater for rating in gathered.ratings}
+    lacks_coders = all(map(is_model, raters)) and (set_file or len(raters) == 1)
+    if lacks_coders and (coders_files := setting.coders_files()):
+        _read_timed(coders_files, gathered, setting, choices)
+        gathered.files += coders_files
+    gathered.ratings = with_matched_items(gathered.ratings, gathered.catalogue)
     return gathered
+
+
+def _read_timed(
+    files: Sequence[Path], gathered: Gathered, setting: Setting, choices: Choices
+) -> None:
+    coded, windows = window_codes(files, setting, gathered.ratings, choices)
+    names = abridged(list(map(str, files)), 3)
+    gathered.notes += [f"{names}: timed codes are compared in {windows}.", *coded.notes]
+    ratings = []
+    for code in coded.codes:
+        item = Item(code.recording, start=code.start, end=code.end)
+        text = "" if code.value is None else str(code.value)
+        ratings.append(Rating(code.variable, code.coder, item, text, f"{code.coder}'s tiers"))
+    gathered.add(ratings)
 
 
 def _holds_runs(path: Path) -> bool:
@@ -152,6 +162,7 @@ def _read_tables(
             continue
         reader = TableReader(table, name, is_alone, gathered.catalogue, choices)
         layout = reader.layout()
+        gathered.check_room(len(table.rows) * len(layout.headings))
         read[path] = reader.ratings(layout), reader.description(layout)
 
     everything = [*gathered.ratings, *(r for ratings, _ in read.values() for r in ratings)]

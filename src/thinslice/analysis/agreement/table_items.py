@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from thinslice.analysis.agreement.columns import OTHER_IDS, PARTICIPANTS, ROLES, columns_called
 from thinslice.analysis.agreement.records import Item
+from thinslice.analysis.agreement.screening import counts_up
 from thinslice.annotation.formats.plain import IN_MILLISECONDS
 from thinslice.core.errors import InputError
 from thinslice.core.tables import Row, RowFaults, Table
@@ -59,12 +60,9 @@ def item_columns(table: Table, roles: Mapping[str, str], free: Sequence[str]) ->
     timed = replace(key, start=roles.get("start"), end=roles.get("end"))
     if timed.start and (not tell_rows_apart(key) or _has_windows(table, timed, key)):
         key = timed
-    for column in [*spare, *_id_like(table, free, whose)]:
-        wider_key = _with_column(key, column)
-        if _count_distinct(table, [*whose, *wider_key.columns]) > _count_distinct(
-            table, [*whose, *key.columns]
-        ):
-            key = wider_key
+    for column in [] if tell_rows_apart(key) else [*spare, *_id_like(table, free, whose)]:
+        if not _describes_items(table, [column], [*whose, *key.columns]):
+            key = _with_column(key, column)
 
     if key.name or key.start or (key.recording and tell_rows_apart(key)):
         return key
@@ -116,7 +114,7 @@ def _with_column(key: ItemColumns, column: str) -> ItemColumns:
 
 
 def _count_distinct(table: Table, columns: Sequence[str | None]) -> int:
-    cells = ([row[column] for row in table.rows] for column in columns if column)
+    cells = ([row.cells.get(column) for row in table.rows] for column in columns if column)
     return len(set(zip(*cells, strict=True))) or 1
 
 
@@ -147,8 +145,7 @@ def _id_like(table: Table, free: Sequence[str], whose: Sequence[str]) -> list[st
         return []
     candidates = [column for column in free if folded(column).endswith("_id")]
     values = list(dict.fromkeys(row[free[0]] for row in table.rows))
-    counts_up = values == [str(place + 1) for place in range(len(values))]
-    if len(free) > 1 and (counts_up or not any(map(DECIMAL.fullmatch, values))):
+    if len(free) > 1 and (counts_up(values) or not any(map(DECIMAL.fullmatch, values))):
         candidates.append(free[0])
     for column in candidates:
         is_shared = _count_distinct(table, [column]) < len(table.rows) or not whose

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from thinslice.analysis.agreement.catalogue import Catalogue, variable_of
-from thinslice.analysis.agreement.columns import PARTICIPANTS, ROLES, columns_called, roles_in
+from thinslice.analysis.agreement.columns import (
+    PARTICIPANTS,
+    PARTS,
+    ROLES,
+    columns_called,
+    roles_in,
+)
 from thinslice.analysis.agreement.rater_columns import (
     Heading,
     alike_columns,
@@ -12,10 +18,15 @@ from thinslice.analysis.agreement.rater_columns import (
     evident_raters,
 )
 from thinslice.analysis.agreement.records import RESPONSE, Choices, Item, Rating, is_among
-from thinslice.analysis.agreement.screening import describes_raters, why_no_ratings
+from thinslice.analysis.agreement.screening import (
+    describes_raters,
+    is_declared_missing,
+    why_no_ratings,
+)
 from thinslice.analysis.agreement.table_items import ItemColumns, item_columns, items_in
 from thinslice.benchmarks.answers import stated_answer
 from thinslice.core.errors import InputError, abridged
+from thinslice.core.records import VARIABLE
 from thinslice.core.tables import Row, RowFaults, Table
 
 UNNAMED_VARIABLE = "rating"
@@ -82,8 +93,15 @@ class TableReader:
         """A rating for each cell of the columns that hold them, blank cells too."""
         ratings: list[Rating] = []
         items = items_in(self.table, layout.key)
+        # Unless the set says which questions are open, a study shows it by not marking them.
+        skips_unmarked = {"modality", "value"} <= layout.roles.keys() and any(
+            self._cells("correct")
+        )
         with RowFaults(self.table.path) as faults:
             for row, item in zip(self.table.rows, items, strict=True):
+                is_unmarked = skips_unmarked and row[layout.roles["value"]] and not row["correct"]
+                if is_unmarked and item.name not in self.catalogue.questions and not row[VARIABLE]:
+                    continue
                 with faults.at(row):
                     ratings += self._ratings_in(row, item, layout)
         return ratings
@@ -100,6 +118,8 @@ class TableReader:
         what = f"items are told apart by {', '.join(layout.key.columns)}"
         if layout.key.by_row:
             what = "each row is an item"
+            if layout.key.recording:
+                what += f" of the recording in {layout.key.recording}"
         return f"{self.table.path}: {who}, and {what}. {_left_out(layout)}".strip()
 
     def _roles(self) -> dict[str, str]:
@@ -112,8 +132,9 @@ class TableReader:
         names_questions = (
             "item" in roles and self._cells(roles["item"])[0] in self.catalogue.questions
         )
-        if values and (is_study or names_questions) and not self.choices.variables:
-            roles.setdefault("value", values[0])
+        wants_others = any(is_among(c, self.choices.variables) for c in columns if c not in values)
+        if values and (is_study or names_questions) and not wants_others:
+            roles.setdefault("value", columns_called([RESPONSE, *values], values)[0])
         if is_study:
             roles["modality"] = modalities[0]
         participants = columns_called(PARTICIPANTS, columns)
@@ -123,7 +144,7 @@ class TableReader:
 
     def _rate_the_same_items(self, participants: str, roles: Mapping[str, str]) -> bool:
         """Whether the participants are an experiment's raters, and not the people in the clips."""
-        if "rater" in roles or "item" not in roles:
+        if "rater" in roles or "item" not in roles or is_among(roles["item"], PARTS):
             return False
         items = self._cells(roles["item"])
         if len(set(items)) == len(items) or evident_raters(self.table.columns, self.choices.raters):
@@ -191,8 +212,11 @@ class TableReader:
                 variable = variable_of(question)
                 if not question.window:
                     text = stated_answer(question, row, column).choice or ""
+            variable = variable or self._only_variable(layout)
+            if self.catalogue.variables and not question:
+                text = self._answer_for(variable, text)
             yield Rating(
-                variable=variable or self._only_variable(layout),
+                variable=variable,
                 rater=heading.rater or said["rater"] or self.name,
                 item=item,
                 text=text,
@@ -200,6 +224,11 @@ class TableReader:
                 row=row.number,
                 modality=said["modality"],
             )
+
+    def _answer_for(self, variable: str, code: str) -> str:
+        if is_declared_missing(code, self.choices.missing):
+            return ""
+        return self.catalogue.answer_for(variable, code)
 
     def _only_variable(self, layout: Layout) -> str:
         """What to call the variable of a table that does not name it."""

@@ -6,15 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from thinslice.analysis.agreement.records import KINDS, Choices, Kind, Rating, is_among
-from thinslice.analysis.agreement.screening import NO_RATING, mostly_numbers, number_in
+from thinslice.analysis.agreement.screening import (
+    LONGEST_SHORT_SCALE,
+    NO_RATING,
+    is_declared_missing,
+    mostly_numbers,
+    number_in,
+)
 from thinslice.annotation.mapping import plain
+from thinslice.annotation.unmapped import UNMARKED
 from thinslice.annotation.variables import NoValue, Variable
 from thinslice.core.errors import InputError, abridged, bulleted
 
 LARGEST_NUMBER = 1e15
 MISSING_MARKERS = (-9999, -999, -99, -88, -9, 88, 99, 888, 999, 9999)
 """Numbers that statistics packages are often told to read as missing."""
-MOST_POINTS_OF_A_CODE = 12
+NO_NUMBER = {"none", UNMARKED}
+"""These are codes among words, and missing on a scale."""
 
 
 @dataclass(slots=True)
@@ -48,7 +56,7 @@ def values_of(
     if kind == "category":
         _read_categories(values, texts, defined)
         return values
-    numbers = {text: number_in(texts[text]) for text in texts if text.casefold() != "none"}
+    numbers = {text: number_in(texts[text]) for text in texts if text.casefold() not in NO_NUMBER}
     if words := [text for text, n in numbers.items() if n is None or abs(n) > LARGEST_NUMBER]:
         fix = f" If these are categories, give --kind {name}=category."
         raise _refusal(f"{name} is a scale, so it takes numbers", words, ratings, fix)
@@ -61,25 +69,14 @@ def values_of(
 
 def _meaning(text: str, defined: Variable | None, choices: Choices) -> str | float | NoValue | None:
     """What a text stands for under the codebook; `None` if it stands for no rating."""
-    if not text or _is_declared_missing(text, choices.missing):
+    if not text or is_declared_missing(text, choices.missing):
         return None
     is_null = text.casefold() in NO_RATING
     if defined is None:
         return None if is_null else text
-    if text in defined.options:
-        return text
-    meaning = defined.meaning_of(text)
-    if meaning is NoValue.UNKNOWN:
-        return None if is_null else meaning
-    return None if isinstance(meaning, NoValue) else meaning
-
-
-def _is_declared_missing(text: str, markers: Sequence[str]) -> bool:
-    number = number_in(text)
-    return any(
-        marker.casefold() == text.casefold() or (number is not None and number == number_in(marker))
-        for marker in markers
-    )
+    meaning = defined.for_a_model().meaning_of(text)  # The lab's own codes are mapped already.
+    is_unknown = meaning is NoValue.UNKNOWN
+    return None if is_unknown and (is_null or text == "None") else meaning
 
 
 def _kind(name: str, chosen: str | None, defined: Variable | None, counts: Counter[str]) -> Kind:
@@ -89,14 +86,17 @@ def _kind(name: str, chosen: str | None, defined: Variable | None, counts: Count
         return chosen
     if defined:
         return "scale" if defined.scale else "category"
-    is_yes_or_no = {number_in(text) for text in counts if text.casefold() != "none"} <= {0, 1}
+    is_yes_or_no = {number_in(text) for text in counts if text.casefold() not in NO_NUMBER} <= {
+        0,
+        1,
+    }
     numbers = sum(count for text, count in counts.items() if number_in(text) is not None)
     return "scale" if 2 * numbers > counts.total() and not is_yes_or_no else "category"
 
 
 def _read_categories(values: Values, texts: Mapping[str, str], defined: Variable | None) -> None:
     """Number the categories. Spellings that differ only in case or spacing are one."""
-    if texts and mostly_numbers(set(texts.values()) - {"None"}):
+    if not defined and mostly_numbers(set(texts.values()) - {"None"}):  # As Python writes a gap.
         texts = {text: meaning for text, meaning in texts.items() if meaning != "None"}
     spellings: dict[str | float, list[str]] = {}
     for text, meaning in texts.items():
@@ -135,7 +135,7 @@ def _doubts(name: str, points: Sequence[float], *, is_inferred: bool) -> list[st
             f"missing one, give --missing={markers}."
         )
     are_whole = all(point.is_integer() for point in points)
-    if is_inferred and are_whole and 2 < len(points) <= MOST_POINTS_OF_A_CODE:
+    if is_inferred and are_whole and 2 < len(points) <= LONGEST_SHORT_SCALE:
         doubts.append(
             "Its numbers are taken as a scale with equal steps. If they stand for categories or "
             f"ranks, give --kind {name}=category or --kind {name}=ordinal."

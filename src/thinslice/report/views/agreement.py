@@ -61,6 +61,8 @@ def _variable_blocks(variable: VariableAgreement) -> Iterator[Block]:
     yield Table(["All raters", "Value", f"95% CI, by {unit}"], list(_coefficients(variable)))
     if 1 < len(variable.pairs) <= MOST_PAIRS_SHOWN:
         yield _pairs(variable.pairs)
+    elif len(variable.pairs) > MOST_PAIRS_SHOWN:
+        yield f"--json and --out give each of the {len(variable.pairs):,} pairs."
     for confusion in variable.confusion:
         yield from _confusion(confusion)
     yield from variable.notes
