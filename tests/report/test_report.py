@@ -14,20 +14,6 @@ MARKUP = "</script><img src=x onerror=alert(1)><script>alert(2)</script><!--"
 
 
 @pytest.fixture
-def visit(browser):
-    """Open a file with no network. Any dialog, error or request fails the test."""
-    context, trouble = browser.new_context(offline=True), []
-    page = context.new_page()
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
-    yield lambda path: (page.goto(path.as_uri()), page)[1]
-    context.close()
-    assert trouble == []
-
-
-@pytest.fixture
 def runs(scenes, tmp_path):
     edit_question(scenes, "O_0001", question_id=f"O_{MARKUP}")
     edit_question(scenes, "C1_0001", subtype="=1+1|<i>&_")

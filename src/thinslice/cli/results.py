@@ -78,11 +78,22 @@ def compare(
 @commands.command()
 def export(
     runs: Runs,
-    out: Annotated[Path, Option(metavar="FILE", help="A .csv, .parquet, .xlsx or .jsonl file.")],
+    out: Annotated[
+        Path,
+        Option(metavar="FILE", help="A .csv, .parquet, .xlsx or .jsonl file, or .eaf for ELAN."),
+    ],
+    unsure: Annotated[
+        float | None,
+        Option(
+            metavar="P",
+            help="List only the windows whose code is missing, or has a probability under P. "
+            "In ELAN files, mark them.",
+        ),
+    ] = None,
     key: options.Key = None,
 ) -> None:
-    """Write a table with one row for each run and question."""
-    print(thinslice.export_answers(runs, out, key=key))
+    """Write a table with one row for each run and question, or a codebook's codes for ELAN."""
+    print(thinslice.export_answers(runs, out, key=key, unsure=unsure))
 
 
 @commands.command()
