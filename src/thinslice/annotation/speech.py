@@ -14,7 +14,12 @@ from thinslice.core.errors import InputError, abridged
 from thinslice.core.names import caseless
 
 UTTERANCE_TIER = re.compile(
-    r"(?<![a-z])(speech|transcri\w+|utterances?|sentences?|phrases?|te?xt?|ort(ho\w*)?)(?![a-z])"
+    r"""
+    (?<![a-z])                          # The tx of tx@Ann, but not the text of context
+    ( speech | transcri[a-z]+ | utterances? | sentences? | phrases? | te?xt? | ort(ho[a-z]*)? )
+    (?![a-z])
+    """,
+    re.VERBOSE,
 )
 WORD_TIER = re.compile(r"(?<![a-z])words?(?![a-z])")
 LEAST_OVERLAP_SECONDS = 0.25

@@ -1,6 +1,7 @@
 """A lab's own table of timed codes, and the table that `thinslice annotations` writes."""
 
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +16,9 @@ from thinslice.core.tables.header import loosely
 
 SECONDS = ("", "s", "sec", "secs", "seconds", "ss.msec", "hh:mm:ss.ms", "hh:mm:ss", "mm:ss")
 MILLISECONDS = ("ms", "msec", "milliseconds")
+START_NAMES = ("start", "begin", "onset", "tmin", "from", "time", "timestamp")
+LATEST_PLAUSIBLE_SECONDS = 6 * 3600
+LONGEST_PLAUSIBLE_SECONDS = 1000
 IN_MILLISECONDS = re.compile(r"(?<!ss)(ms|msec|milliseconds)$")
 
 
@@ -29,7 +33,7 @@ def _with_units(*names: str) -> list[str]:
 
 
 COLUMNS = {
-    "start": _with_units("start", "begin", "onset", "tmin", "from", "time", "timestamp"),
+    "start": _with_units(*START_NAMES),
     "end": _with_units("end", "stop", "offset", "tmax", "to", "finish"),
     "duration": _with_units("duration", "dur"),
     "recording": [
@@ -80,7 +84,28 @@ def read(path: Path) -> Contents:
                     tiers[tier] = None
                     if code:
                         annotations.append(replace(annotation, tier=tier.name, text=code))
+    _refuse_unmarked_milliseconds(table, annotations)
     return Contents(annotations=annotations, tiers=list(tiers))
+
+
+def _refuse_unmarked_milliseconds(table: Table, annotations: Sequence[Annotation]) -> None:
+    """Whisper's TSV, among others, has milliseconds under a plain `start`."""
+    heading = table.headings["start"]
+    is_own_table = {"recording", "tier", "participant", "coder"} <= set(table.headings.values())
+    if is_own_table or loosely(heading).removesuffix("time") not in ("", *START_NAMES):
+        return
+    if not all(row["start"].isdigit() for row in table.rows if row.nullable("start")):
+        return
+    spans = [(one.start, one.end) for one in annotations if one.start is not None and one.end]
+    if not spans:
+        return
+    latest = max(end for _, end in spans)
+    usual_length = statistics.median(end - start for start, end in spans)
+    if latest > LATEST_PLAUSIBLE_SECONDS or usual_length >= LONGEST_PLAUSIBLE_SECONDS:
+        raise InputError(
+            f"{table.path}: its times run to {latest:,.0f}, which may be milliseconds. Add the "
+            f"unit to each time's heading, as in {heading}_ms or {heading}_s."
+        )
 
 
 def _tier_columns(table: Table) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from thinslice.annotation.formats import MAX_BYTES
 from thinslice.annotation.formats.naming import named_after
@@ -39,9 +40,7 @@ def read(path: Path) -> Contents:
     contents = Contents(annotations=[])
     try:
         tiers = parseTextgridStr(short_form, includeEmptyIntervals=True)["tiers"]
-        used = HEADER_VALUES + sum(TIER_VALUES + sum(map(len, tier["entries"])) for tier in tiers)
-        if used != len(values) or len(tiers) != int(values[HEADER_VALUES - 1]):
-            raise ValueError("it is cut short, or has stray values")
+        _check_counts(values, tiers)
         uses: Counter[str] = Counter()
         for tier in tiers:
             name = tier["name"].strip()
@@ -49,9 +48,23 @@ def read(path: Path) -> Contents:
             if uses[name] > 1:
                 name = f"{name} ({uses[name]})"
             _add_tier(contents, Tier(recording=named_after(path), name=name), tier["entries"])
-    except (LookupError, ValueError) as error:
-        raise InputError(f"{path} cannot be read ({error}). Save it again from Praat.") from None
+    except (LookupError, ValueError):
+        raise InputError(f"{path} is cut short or damaged. Save it again from Praat.") from None
     return contents
+
+
+def _check_counts(values: list[str], tiers: list[dict[str, Any]]) -> None:
+    """Raise ValueError unless all that the file counts was read, as praatio stops at a fault."""
+    used = HEADER_VALUES
+    stated = [int(values[used - 1])]
+    found = [len(tiers)]
+    for tier in tiers:
+        used += TIER_VALUES
+        stated.append(int(values[used - 1]))
+        found.append(len(tier["entries"]))
+        used += sum(map(len, tier["entries"]))
+    if stated != found or used != len(values):
+        raise ValueError
 
 
 def _add_tier(contents: Contents, tier: Tier, entries: list[tuple[str, ...]]) -> None:

@@ -8,6 +8,7 @@ from thinslice.core.errors import InputError
 from thinslice.core.files import located
 
 DOS_END_OF_FILE = "\x1a"
+CHAT_BULLET = b"\x15"
 
 
 def check_size(path: Path, max_bytes: int) -> None:
@@ -35,8 +36,9 @@ def decoded(data: bytes, path: Path) -> str:
     """Bytes from the file at `path` as text with LF line ends."""
     import chardet  # Slow to import, and not every command reads a text.
 
+    sample = data.replace(CHAT_BULLET, b" ")  # Or chardet takes a CHAT file for binary.
     encoding = chardet.detect(
-        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=max(len(data), 1)
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=max(len(data), 1)
     )["encoding"]
     if encoding is None:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
