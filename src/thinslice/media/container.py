@@ -14,6 +14,8 @@ from av.stream import Disposition
 from thinslice.core.errors import MediaError, MissingMediaError
 
 REMEMBERED_FILES = 4
+# These formats have no header or index, and still play when files are joined byte by byte.
+BARE_STREAMS = {"mpegts", "mpeg"}
 
 
 class _Closable(Protocol):

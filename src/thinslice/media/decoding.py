@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 
-from thinslice.media.container import LeftOpen, damaged, open_container, reading, video_stream
+from thinslice.media.container import (
+    BARE_STREAMS,
+    LeftOpen,
+    damaged,
+    open_container,
+    reading,
+    video_stream,
+)
 from thinslice.media.timeline import Timeline
 
 # Beyond this, a frame that an overlapping window will want is decoded again for it.
@@ -115,14 +122,17 @@ class Decoder:
         """Go to exactly that keyframe, or else to where no packets come."""
         assert self._timeline.keyframes is not None
         pts, dts = self._timeline.keyframes[key].tolist()
-        self._container.seek(dts, stream=self._stream, backward=True)
-        packets = self._container.demux(self._stream)
-        self._begin_with(iter(()), keyframe=-1)
-        for packet in packets:
-            if packet.is_keyframe and packet.pts is not None and packet.pts >= pts:
-                if packet.pts == pts:
-                    self._begin_with(itertools.chain([packet], packets), keyframe=key - 1)
+        # An index finds a keyframe by when it is shown. A bare stream has only when it is decoded.
+        is_bare = self._container.format.name in BARE_STREAMS
+        for stamp in [dts] if is_bare else dict.fromkeys([pts, dts]):
+            self._container.seek(stamp, stream=self._stream, backward=True)
+            packets = self._container.demux(self._stream)
+            keyframes = (packet for packet in packets if packet.is_keyframe)
+            found = next((packet for packet in keyframes if (packet.pts or 0) >= pts), None)
+            if found is not None and found.pts == pts:
+                self._begin_with(itertools.chain([found], packets), keyframe=key - 1)
                 return
+        self._begin_with(iter(()), keyframe=-1)
 
     def _begin_with(self, packets: Iterator["av.Packet[Any]"], keyframe: int) -> None:
         self._packets = packets

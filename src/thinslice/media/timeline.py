@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from thinslice.core.errors import MediaError
 from thinslice.media.container import (
+    BARE_STREAMS,
     audio_streams,
     damaged,
     file_version,
@@ -132,8 +133,10 @@ def read_timeline(path: Path) -> Timeline:
         stated_end = origin_seconds + (container.duration or math.inf) / av.time_base
         has_sound = bool(audio_streams(container))
         orientation = Orientation.of(first)
-        width = round(first.width * (stream.sample_aspect_ratio or 1))
-        stored_width = first.width * (stream.codec_context.sample_aspect_ratio or Fraction(1))
+        codec_aspect = stream.codec_context.sample_aspect_ratio or Fraction(1)
+        # A header may overrule the codec. Without one, FFmpeg may tell of a later frame.
+        is_bare = container.format.name in BARE_STREAMS
+        pixel_aspect = codec_aspect if is_bare else stream.sample_aspect_ratio or 1
     del container, stream  # A long file's index is large, and the next step reads another.
     pts, time_base, keyframes = _find_frames(path, opening, time_base, rate)
     timeline = Timeline(
@@ -143,9 +146,9 @@ def read_timeline(path: Path) -> Timeline:
         keyframes=keyframes,
         header_rate=rate,
         origin_seconds=origin_seconds,
-        size=orientation.turned((width, first.height)),
+        size=orientation.turned((round(first.width * pixel_aspect), first.height)),
         orientation=orientation,
-        stored_shape=stored_width / first.height,
+        stored_shape=first.width * codec_aspect / first.height,
         has_sound=has_sound,
         held_until=None,
         version=file_version(path),

@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer
 
 from thinslice.core.errors import MediaError
-from thinslice.media.container import audio_streams, open_media, start_seconds
+from thinslice.media.container import BARE_STREAMS, audio_streams, open_media, start_seconds
 from thinslice.media.length import RESTART_SECONDS, read_extent
 from thinslice.media.mixing import Samples, mixed_channels
 
@@ -23,8 +23,8 @@ PREROLL_SECONDS = 1
 GAP_SECONDS = 0.02
 # Decoding this far costs no more than seeking, which goes back to a keyframe of the video.
 NEAR_SECONDS = 30
-# Files of these formats still play when they are joined byte by byte.
-JOINABLE_FORMATS = {"mpegts", "mpeg"}
+# In a program stream, a seek may land inside a packet, and the next few may then be cut wrongly.
+TORN_PACKETS = 4
 
 
 class _Chunk(NamedTuple):
@@ -140,7 +140,7 @@ class TrackReader:
 
 def _can_seek(container: InputContainer, path: Path) -> bool:
     """Whether a timestamp names one place in the sound. If not, it is counted from the start."""
-    if container.format.name in JOINABLE_FORMATS:
+    if container.format.name in BARE_STREAMS:
         return not read_extent(path).restarts
     return container.format.name != "avi"  # AVI has no timestamps for sound.
 
@@ -150,7 +150,7 @@ def _decoded(container: InputContainer, stream: av.AudioStream) -> Iterator[av.A
         try:
             yield from stream.decode(packet)
         except av.InvalidDataError:
-            if number > 0:  # In a program stream, a seek may land inside the first packet.
+            if number >= TORN_PACKETS:
                 raise
 
 
