@@ -433,6 +433,7 @@ BAD_FILES = [
     ("a.csv", BORIS_7.replace("START", "POINT"), "row 11: look stops, but has not started"),
     ("a.csv", "start,end,text\n0:00:01:12,2,x\n", "row 2: start is '0:00:01:12'"),
     ("a.tsv", "start\tend\ttext\n0\t2480\tHi.\n", "may be milliseconds.*start_ms"),
+    ("a.csv", "video,start,end,code\nv,1,2,x\nTotal,1,2,\n", "row 3: .* row of totals"),
     ("a.csv", "clip,rating\n1,2\n", "has no column start"),
 ]
 

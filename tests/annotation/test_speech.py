@@ -112,6 +112,29 @@ def test_a_transcript_that_cannot_be_cut_fails_its_clips(tmp_path, name, text, m
     assert [message in str(error) for error in failures.values()] == [True, True]
 
 
+def test_a_table_for_all_recordings_gives_none_anothers_words(tmp_path):
+    path = set_file(tmp_path, table_rows(4), top='video = "{vid}.mp4"\ntranscript = "all.csv"')
+    (tmp_path / "all.csv").write_text("video,start,end,text\nv0.mp4,0,1,Hi.\n")
+    words = texts(thinslice.load_benchmark(path))
+    assert words["v0"] == "Hi."
+    assert "covers v0, and not v1.mp4" in words["v1"]
+
+
+def test_a_codebooks_windows_need_times_and_its_whole_recordings_do_not(childes, tmp_path):
+    def words(window, name):
+        top = f'title = "T"\nvideos = "v.mp4"\ntranscript = "{name}"\n{window}\n'
+        (tmp_path / "c.toml").write_text(f'{top}[[questions]]\nid = "q"\ntext = "What?"\n')
+        return list(texts(thinslice.load_benchmark(tmp_path / "c.toml")).values())
+
+    (tmp_path / "timed.cha").write_text(CHAT)
+    (tmp_path / "untimed.cha").write_text("*CHI:\tball .\n")
+    (tmp_path / "plain.txt").write_text("CHI: ball.")
+    assert words("window = 2", "timed.cha") == [FIRST, SECOND]
+    for name in ("untimed.cha", "plain.txt"):
+        assert words("", name) == ["CHI: ball."]
+        assert "has no times" in words("window = 2", name)[0]
+
+
 def test_friendbench_takes_whispers_json(tmp_path):
     dyad_folder(tmp_path, [{"sample_id": "s", "relationship": "familiar", "text_path": "s.json"}])
     segments = [{"start": 0, "end": 1, "text": " Hi."}, {"start": 1, "end": 2, "text": " Ho."}]
@@ -215,3 +238,14 @@ def test_any_two_labels_give_d_prime(tmp_path, signal, other):
     # z(0.7) - z(0.1), for 7 hits and 1 false alarm in 10 each.
     assert score.rules.signal == signal
     assert score.d_prime == pytest.approx(0.5244 + 1.2816, abs=1e-3)
+
+
+def test_ratings_of_friends_and_strangers_give_d_prime(command, tmp_path):
+    labels = ("friends", "strangers")
+    rows = [
+        {"rater_id": "r", "sample_id": f"s{n}", "relationship": labels[n % 2]}
+        | {"response": labels[(n + (n in (0, 1, 2, 4))) % 2]}
+        for n in range(20)
+    ]
+    printed = command("ratings", write_csv(tmp_path / "ratings.csv", rows), "--json").stdout
+    assert '"d_prime": 1.8059' in printed

@@ -57,9 +57,9 @@ class Transcript:
     """The utterances that have words, in order of time."""
 
     @classmethod
-    def of(cls, file: AnnotationFile, names: Collection[str]) -> Self:
-        """The speech in a file. Of several recordings, that of the one with these names."""
-        recording = recording_among(file, names)
+    def of(cls, file: AnnotationFile, names: Collection[str], *, by_name: bool = False) -> Self:
+        """The speech of one recording in a file, which `recording_among` chooses."""
+        recording = recording_among(file, names, by_name=by_name)
         tiers = speech_tiers([tier for tier in file.tiers if tier.recording == recording])
         chosen = set(tiers)
         utterances = [one for one in file.annotations if tier_of(one) in chosen and one.text]
@@ -100,10 +100,10 @@ class Transcript:
         return utterance.participant or (utterance.tier if is_speakers_tier else "")
 
 
-def recording_among(file: AnnotationFile, names: Collection[str]) -> str:
-    """The file's only recording, whatever it is called, or else the one with one of the names."""
+def recording_among(file: AnnotationFile, names: Collection[str], *, by_name: bool = False) -> str:
+    """The recording with one of the names. A file's only one needs none, unless `by_name`."""
     recordings = list(dict.fromkeys(tier.recording for tier in file.tiers))
-    if len(recordings) <= 1:
+    if len(recordings) <= 1 and not by_name:
         return "".join(recordings)
     for name in names:
         alike = [recording for recording in recordings if caseless(recording) == caseless(name)]

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Self
 
@@ -31,7 +31,9 @@ class TranscriptFiles:
 
     def __init__(self, benchmark: Benchmark, workers: MediaWorkers, clock: Clock = "card") -> None:
         self._benchmark = benchmark
-        self._clips_by_file = Counter(clip.transcript for clip in benchmark.clips.values())
+        self._sources_by_file: dict[Path | None, Counter[str]] = defaultdict(Counter)
+        for clip in benchmark.clips.values():
+            self._sources_by_file[clip.transcript][clip.source] += 1
         self._workers = workers
         self._clock = clock
         self._file = functools.lru_cache(FILES_KEPT)(_read)
@@ -62,9 +64,11 @@ class TranscriptFiles:
         file = self._file(path)
         if isinstance(file, InputError):
             raise MediaError(str(file))
+        is_codebook = self._benchmark.rules.is_codebook
+        is_shared = self._sources_by_file[path].total() > 1
         if isinstance(file, str):
             # A table of questions may share a text on purpose, but a codebook's windows cannot.
-            if self._benchmark.rules.is_codebook and self._clips_by_file[path] > 1:
+            if is_codebook and is_shared:
                 raise _cannot_be_cut(path)
             return file
         try:
@@ -72,7 +76,8 @@ class TranscriptFiles:
         except InputError as error:
             raise MediaError(str(error)) from None
         span = self._span(clip, path)
-        if span is None:
+        is_whole_recording = is_codebook and not is_shared and not transcript.has_times
+        if span is None or is_whole_recording:
             return transcript.excerpt().text
         if not transcript.has_times:
             raise _cannot_be_cut(path)
@@ -84,7 +89,10 @@ class TranscriptFiles:
     def _speech_in(self, path: Path, names: tuple[str, ...]) -> Transcript:
         file = self._file(path)
         assert isinstance(file, AnnotationFile)
-        transcript = Transcript.of(file, names)
+        # A table that is meant for all recordings must not give its only one to the others.
+        is_of_all = file.format == "table" and len(self._sources_by_file[path]) > 1
+        by_name = is_of_all and any(tier.media for tier in file.tiers)
+        transcript = Transcript.of(file, names, by_name=by_name)
         if any(tier.name not in (tier.participant, SPEECH) for tier in file.tiers):
             tiers = abridged(list(dict.fromkeys(tier.name for tier in transcript.tiers)))
             files = self._files_by_tiers.setdefault(tiers, [])
@@ -103,9 +111,9 @@ class TranscriptFiles:
 
 def frames_in_seconds(clip: Clip, clock: Clock) -> TimeSpan:
     """When a clip that is given in frames is in its recording."""
-    timeline = read_timeline(clip.video)
     if clip.cut_from is None:
         return file_seconds(*read_excerpt(clip, clock))
+    timeline = read_timeline(clip.video)
     # The recording is not at hand, so it is taken to run at the rate of the cut throughout.
     start, end = timeline.span_seconds(range(len(timeline)))
     cut_start = clip.cut_from.start * (end - start) / len(timeline)

@@ -10,7 +10,8 @@ from pathlib import Path
 from thinslice.annotation.formats import SPEECH
 from thinslice.annotation.formats.naming import named_after, recording_names
 from thinslice.annotation.records import Annotation, Contents, Tier
-from thinslice.core.errors import InputError
+from thinslice.core.console import log
+from thinslice.core.errors import InputError, abridged
 from thinslice.core.tables import Row, RowFaults, Table, read_table
 from thinslice.core.tables.header import loosely
 
@@ -54,7 +55,8 @@ COLUMNS = {
 """What each column may be called, in order of preference. Case and punctuation do not matter."""
 LOOSE_NAMES = {column: set(map(loosely, names)) for column, names in COLUMNS.items()}
 RATED_ITEMS = {"clipid", "sampleid", "questionid", "item"}
-NOT_CODES = {"filepath", "id", "comment", "comments", "note", "notes"}
+NOT_CODES = {"filepath", "id", "comment", "comments", "note", "notes", "remarks"}
+TOTALS = ("total", "totals", "sum")
 NAMED_CODE = re.compile(r"(\w+)=(.*?)(?:; (?=\w+=)|\Z)", re.DOTALL)  # hand=left; look=1
 
 
@@ -76,6 +78,8 @@ def read(path: Path) -> Contents:
     with RowFaults(path) as faults:
         for row in table.rows:
             with faults.at(row):
+                if row is table.rows[-1] and row.label(table.columns[0]) in TOTALS:
+                    raise ValueError("it looks like a row of totals; delete it")
                 recording = recordings[row["recording"]] or _only_recording(table)
                 annotation = _annotation(table, row, recording)
                 if not tier_columns:
@@ -110,10 +114,13 @@ def _refuse_unmarked_milliseconds(table: Table, annotations: Sequence[Annotation
 
 def _tier_columns(table: Table) -> list[str]:
     """The columns that are tiers, in a table with one for each variable."""
-    if "text" in table.columns or "tier" in table.columns:
-        return []
     known = NOT_CODES.union(*LOOSE_NAMES.values())
     uses = Counter(column for column in table.columns if loosely(column) not in known)
+    if "text" in table.columns or "tier" in table.columns:
+        if uses:
+            spare = abridged([table.headings[column] for column in uses])
+            log.info(f"{table.path.name}: these columns are not read: {spare}.")
+        return []
     for column, count in uses.items():
         if count > 1:
             raise InputError(

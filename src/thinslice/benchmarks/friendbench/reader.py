@@ -68,11 +68,13 @@ def config_manifest(folder: Path) -> Path | None:
 
 def questions_in_ratings(ratings: Table) -> list[Question]:
     """The dyads whose label the ratings state, or give away through `correct`."""
+    options = _options_in(ratings)
+    keys = {word: option.key for option in options for word in option.words}
     other_label = {"familiar": "stranger", "stranger": "familiar"}
     labels: dict[str, str] = {}
     for row in ratings.rows:
-        label = row.label("relationship").removesuffix("s")
-        response = row.label("response").removesuffix("s")
+        label = keys.get(row.label("relationship"), row.label("relationship").removesuffix("s"))
+        response = keys.get(row.label("response"), row.label("response").removesuffix("s"))
         was_right = number_or_truth(row, "correct")
         if not label and response in other_label and was_right is not None:
             label = response if was_right else other_label[response]
@@ -82,9 +84,20 @@ def questions_in_ratings(ratings: Table) -> list[Question]:
                 "other label. Correct one, or give the answer key with --data."
             )
     return [
-        Question(Wording(sample, "", "", OPTIONS), sample, label, {})
+        Question(Wording(sample, "", "", options), sample, label, {})
         for sample, label in labels.items()
     ]
+
+
+def _options_in(ratings: Table) -> tuple[Option, ...]:
+    """The usual two. Where the ratings set strangers against, say, friends, those are familiar."""
+    familiar, stranger = OPTIONS
+    stated = {row.label("relationship") for row in ratings.rows} - {""}
+    others = stated - set(stranger.words)
+    if len(others) != 1 or others == stated or others == {familiar.key}:
+        return OPTIONS
+    [label] = others
+    return Option(familiar.key, label, (label,)), stranger
 
 
 def _manifest(folder: Path, config: str | None) -> Path:
