@@ -187,6 +187,8 @@ def test_overlapping_windows_that_were_coded_one_by_one_keep_their_own_codes():
         ("anna/v1/v1.eaf", {}, ("anna", "v1")),
         ("x/v1_final.eaf", {"coder": "AB"}, ("AB", "v1")),
         ("x/anna.eaf", {"recording": "v10", "media": "C:/v10.mp4"}, ("anna", "v10")),
+        ("x/p07_ra2.eaf", {"recording": "v10", "media": "v10.mp4"}, ("ra2", "v10")),
+        ("anna/p07.eaf", {"recording": "v10", "media": "v10.mp4"}, ("anna", "v10")),
         ("day2/a_anna.eaf", {}, ("anna", "day2/a")),
         ("day2/anna.eaf", {"recording": "a", "media": "../day1/a.mp4"}, ("anna", "day1/a")),
     ],
@@ -228,6 +230,12 @@ def test_two_files_with_one_annotator_are_kept_apart_unless_they_are_parts():
     assert (list(values), "a copy" in notes) == ([("lab (anna)", "v1"), ("lab (ben)", "v1")], True)
     values, notes = coded([first, file("v1_2.eaf", (20, 30, "face"), coder="lab")])
     assert (values, "joined" in notes) == ({("lab", "v1"): ["toy", "toy", "face"]}, True)
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders():
+    link = {"recording": "v1", "media": "v1.mp4"}
+    values, _ = coded([file(f"{name}/x.eaf", (0, 30, "toy"), **link) for name in ("anna", "ben")])
+    assert list(values) == [("anna", "v1"), ("ben", "v1")]
 
 
 def test_a_skipped_recording_is_reported_and_never_taken_as_uncoded():

@@ -80,6 +80,12 @@ def test_episodes_that_no_keyframe_falls_in_are_counted(lab, command):
     assert "attention 5 1 0 4" in " ".join(done.stdout.split()), done.stderr
 
 
+def test_a_build_without_a_question_says_why(lab):
+    elan_file(lab / "visit.eaf", {"Aufmerksamkeit": episodes("BOB"), "setting": episodes("x")})
+    with pytest.raises(InputError, match=r"3 annotations are not .* 1 questions lack three"):
+        build(lab, ATTENTION)
+
+
 @pytest.mark.parametrize("layout", ["files", "tiers", "annotators"])
 def test_two_coders_are_kept_apart_and_compared(lab, layout):
     anna, ben, mapping = episodes("BBOO"), episodes("BOOO"), PEOPLE + ATTENTION
@@ -97,9 +103,8 @@ def test_two_coders_are_kept_apart_and_compared(lab, layout):
     assert built.subtypes["shared_attention"].disputed == 1
     assert built.kinds["attention"] == AnnotationUse(8, 4, 0)
     (pair,) = built.agreement
-    assert (pair.coders, pair.seconds) == (("anna", "ben"), 1200)
-    by_chance = (1184**2 + 8 * 4 + 8 * 12) / 1200**2
-    assert pair.kappa == pytest.approx((1196 / 1200 - by_chance) / (1 - by_chance))
+    assert (pair.coders, pair.seconds) == (("anna", "ben"), 16)
+    assert (pair.agreement, pair.kappa) == pytest.approx((0.75, 0.5))
 
 
 def test_only_the_key_coders_descriptions_are_asked_about(lab):
@@ -210,6 +215,13 @@ def test_a_wrong_mapping_is_refused_with_what_the_file_has(lab, mapping, message
 )
 def test_a_role_is_replaced_only_where_it_is_a_name(text, expected):
     assert with_colours(text, {"mother": "red", "child": "blue"}) == (expected or text)
+
+
+def test_a_name_is_replaced_however_its_accents_are_stored(lab):
+    elan_file(lab / "visit.eaf", {"description": [(0, 9, "Zoe\u0308 waves.")]})
+    _, (row,) = build(lab, '[people]\n"Zo\u00eb" = "tall"')
+    (colour,) = json.loads(row["descriptions"])
+    assert row["ground_truth"] == f"{colour.title()} waves."
 
 
 def test_people_named_by_role_keep_their_descriptions_and_places(lab):

@@ -15,10 +15,11 @@ from thinslice.core.errors import InputError, abridged
 from thinslice.core.names import caseless, composed
 
 MODEL_PREFIX = "model:"
+LONG_NUMBER = re.compile(r"\d\d")  # Coders are numbered 1 and 2, and participants 01 and 02.
 FURTHER_TIER = re.compile(r" #\d+$")  # A model's overlapping windows go on to `gaze #2`.
 SAME_CODER = (
-    "These files have the same coder, recording and tier as another. Each counts as a coder of "
-    "its own, so remove any that is a copy"
+    "These files have the same name or annotator as another of their recording. Each counts as a "
+    "coder of its own, so remove any that is a copy"
 )
 IN_PARTS = "These files have one coder's tier in parts that follow each other, and are joined"
 
@@ -111,19 +112,24 @@ def coded_tiers(
             recording=recording,
             name=tier.name,
             participant=tier.participant,
-            coder=tier.coder or _coder_in(file.path, f"{recording} {linked}"),
+            coder=tier.coder or _coders_in(file.path, f"{recording} {linked}")[0],
             annotations=annotations,
             as_read=tier,
         )
 
 
-def _coder_in(path: Path, recording: str) -> str:
-    """What the file's name has besides the recording's, or else the nearest such folder's."""
+def _coders_in(path: Path, recording: str) -> list[str]:
+    """What the file's name, and then each folder's, has besides the recording's."""
     taken = words_of(recording)
+    has_own_id = set(taken).isdisjoint(words_of(path.stem))  # p01_anna.eaf, which links GOPR7.mp4
+    names = []
     for name in [path.stem, *reversed(path.absolute().parent.parts)]:
-        if rest := [word for word in WORD.findall(composed(name)) if caseless(word) not in taken]:
-            return "_".join(rest)
-    return path.name
+        words = [word for word in WORD.findall(composed(name)) if caseless(word) not in taken]
+        if has_own_id and name == path.stem:
+            words = [word for word in words if not LONG_NUMBER.search(word)]
+        if words:
+            names.append("_".join(words))
+    return names or [path.name]
 
 
 def with_coders_apart(tiers: Sequence[CodedTier], notes: Notes) -> list[CodedTier]:
@@ -142,14 +148,23 @@ def with_coders_apart(tiers: Sequence[CodedTier], notes: Notes) -> list[CodedTie
         coder = spellings[caseless(tier.coder)]
         others = [other for other in same_work[_work(tier)] if other.path != tier.path]
         if any(_cover_the_same(tier, other) for other in others):
-            name = _coder_in(tier.path, tier.recording)
-            is_taken = any(_coder_in(other.path, tier.recording) == name for other in others)
-            coder = f"{coder} ({tier.path if is_taken else name})"
+            name = _own_name(tier, others)
+            is_from_path = not tier.as_read.coder and tier.coder in _coders_in(
+                tier.path, tier.recording
+            )
+            coder = name if is_from_path else f"{coder} ({name})"
             notes.add(SAME_CODER, str(tier.path))
         elif others:
             notes.add(IN_PARTS, str(tier.path))
         apart.append(replace(tier, coder=coder))
     return apart
+
+
+def _own_name(tier: CodedTier, others: Sequence[CodedTier]) -> str:
+    """The nearest part of the tier's path that none of the others' has."""
+    taken = {name for other in others for name in _coders_in(other.path, tier.recording)}
+    own = [name for name in _coders_in(tier.path, tier.recording) if name not in taken]
+    return own[0] if own else str(tier.path)
 
 
 def _cover_the_same(one: CodedTier, other: CodedTier) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from thinslice.building.dyads.scan import Scanned
 from thinslice.building.dyads.selection import Selection
-from thinslice.building.questions.outcome import BuiltQuestions
+from thinslice.building.questions.outcome import WHY_UNASKED, BuiltQuestions
 from thinslice.report.views.layout import Section, Table, number, percent
 
 
@@ -55,11 +55,7 @@ def _annotations_section(built: BuiltQuestions) -> Section:
     table = Table(["Kind", "Read", "Asked about", "Second coders'", "Left out"], rows)
     if not any(use.unasked for use in built.kinds.values()):
         return Section("Annotations", [table])
-    why = (
-        "An annotation is left out if it holds at no keyframe, if it is an action that no segment "
-        "shows whole or a response to none, or if its people are not described at that time."
-    )
-    return Section("Annotations", [table, why])
+    return Section("Annotations", [table, WHY_UNASKED])
 
 
 def _coders_section(built: BuiltQuestions) -> Section:

@@ -170,5 +170,5 @@ def _log_counts(key: dict[Item, Value | NoCode], codes: Sequence[WindowCode], to
         by_variable = abridged([f"{variable} {count:,}" for variable, count in ties.items()])
         sentence += f" The coders are split on {ties.total():,} ({by_variable})."
     if total > len(key):
-        sentence += f" Nobody coded {total - len(key):,}."
+        sentence += f" No coder gives a code for {total - len(key):,}."
     log.info(sentence)

@@ -57,9 +57,9 @@ def read_annotations(
 
     by_video = _read_uses(uses, without_video, strict, notes)
     if not any(by_video.values()):
+        fix = f" {tiers_listed(tiers)}. Say what they hold with --mapping." if tiers else ""
         raise InputError(
-            f"There are no annotations to use in {abridged(list(map(str, paths)))}. "
-            f"{tiers_listed(tiers)}. Say what they hold with --mapping."
+            f"There are no annotations in {abridged(list(map(str, paths)))} to use.{fix}"
         )
     for sentence in notes.sentences():
         log.warning(sentence)

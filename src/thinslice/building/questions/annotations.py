@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from thinslice.annotation.mapping import plain
+from thinslice.core.names import composed
 from thinslice.core.tables.rows import NULLS, Row
 
 KINDS = (
@@ -106,7 +108,7 @@ def kind_called(name: str) -> str | None:
 
 def person_called(name: str) -> str:
     """A person's name in one spelling; empty for a program's word for a missing value."""
-    person = " ".join(name.casefold().split())
+    person = plain(name)
     return "" if person in NULLS else person
 
 
@@ -118,12 +120,12 @@ def annotation_of(
         end = start
     if kind in OF_A_PERSON and not person:
         raise ValueError(
-            f"a {kind} needs its person; fill that in, or give participant in --mapping"
+            f"the {kind} needs its person; fill that in, or give participant in --mapping"
         )
     if not text and kind != "keyframe":
         raise ValueError("the text is blank; fill it in, or remove the annotation")
     if kind in TIMED and (start is None or end is None):
-        raise ValueError(f"a {kind} needs its start and end")
+        raise ValueError(f"the {kind} needs its start and end")
     return Annotation(kind, person, start or 0.0, FOREVER if end is None else end, text)
 
 
@@ -133,7 +135,7 @@ def worded(kind: str, text: str) -> str:
         return _age_group(text).option
     if text and kind == "attention":
         return _attention(text)
-    return " ".join(text.split())
+    return " ".join(composed(text).split())
 
 
 def _age_group(text: str) -> AgeGroup:

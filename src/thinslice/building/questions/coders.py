@@ -1,6 +1,7 @@
 """Where several people annotated the same thing: whose work to ask about, and how they agree."""
 
 import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -86,7 +87,9 @@ def coder_agreement(
         for (kind, _), by_coder in _by_subject(annotations).items():
             if kind not in COMPARED or len(by_coder) < 2:
                 continue
-            codes = {coder: _by_second(own, lengths[video]) for coder, own in by_coder.items()}
+            last_end = max(annotation.end for own in by_coder.values() for annotation in own)
+            length = min(math.ceil(min(last_end, lengths[video])), lengths[video])
+            codes = {coder: _by_second(own, length) for coder, own in by_coder.items()}
             for one, other in itertools.combinations(sorted(codes, key=coders.index), 2):
                 videos[kind, one, other].add(video)
                 pairs[kind, one, other] += [
@@ -119,7 +122,7 @@ def _by_subject(
 
 
 def _by_second(annotations: Sequence[Annotation], length: float) -> list[Value | NoCode]:
-    """The code that covers most of each second of the video."""
+    """The code that covers most of each second, up to `length`."""
     marks = [
         Mark(milliseconds(a.start), milliseconds(min(a.end, max(length, a.start))), a.code)
         for a in annotations

@@ -11,6 +11,10 @@ from thinslice.building.questions.coders import CoderAgreement, Opinions
 from thinslice.building.questions.templates import Draft
 
 NEVER_ASKED = ("person", "keyframe")
+WHY_UNASKED = (
+    "An annotation is left out if it holds at no keyframe, if it is an action that no segment "
+    "shows whole or a response to none, or if its people are not described. Attention needs two."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,3 +77,16 @@ def annotation_use(
         for kind in KINDS
         if first[kind] and kind not in NEVER_ASKED
     }
+
+
+def why_no_question(kinds: Mapping[str, AnnotationUse], subtypes: Mapping[str, Yield]) -> str:
+    """The message for a build that left everything out, with what would help."""
+    reasons = []
+    if unasked := sum(use.unasked for use in kinds.values()):
+        reasons.append(f"{unasked:,} annotations are not asked about. {WHY_UNASKED}")
+    if lacking := sum(count.without_distractors for count in subtypes.values()):
+        reasons.append(f"{lacking:,} questions lack three options that are false of their clip.")
+    if disputed := sum(count.disputed for count in subtypes.values()):
+        reasons.append(f"The coders differ on {disputed:,} questions.")
+    fix = "Add ages, descriptions, or at least four different settings, activities or actions."
+    return " ".join(["These annotations give no question.", *reasons, fix])

@@ -20,7 +20,12 @@ from thinslice.building.questions.annotations import BEHAVIOUR
 from thinslice.building.questions.coders import coder_agreement, opinions, ranked_coders
 from thinslice.building.questions.distractors import Letters, balanced, give_distractors
 from thinslice.building.questions.kind_mapping import read_mapping
-from thinslice.building.questions.outcome import BuiltQuestions, Yield, annotation_use
+from thinslice.building.questions.outcome import (
+    BuiltQuestions,
+    Yield,
+    annotation_use,
+    why_no_question,
+)
 from thinslice.building.questions.segments import Segment, find_segments, length_of
 from thinslice.building.questions.templates import (
     FIXED_OPTIONS,
@@ -30,7 +35,7 @@ from thinslice.building.questions.templates import (
     drafts_of,
     pattern,
 )
-from thinslice.core.errors import InputError, MediaError, abridged
+from thinslice.core.errors import InputError, MediaError
 from thinslice.core.files import write_text
 from thinslice.core.tables.writing import write_csv
 from thinslice.media.timeline import Timeline, read_timeline
@@ -93,12 +98,7 @@ def build_questions(
         subtypes[SUBTYPES.get(code, "open")] = counts
     uses = annotation_use(by_coder, drafts)
     if not rows:
-        counts = [f"{use.annotations:,} of {kind}" for kind, use in uses.items()] or ["only people"]
-        raise InputError(
-            f"These annotations give no question: {abridged(counts, len(counts))}. Add ages, "
-            "descriptions, or at least four different settings, activities or actions. Attention "
-            "needs two people who are described."
-        )
+        raise InputError(why_no_question(uses, subtypes))
 
     SetRecord(made_by="questions").claim(out)
     write_text(out / "questions.jsonl", "".join(json.dumps(row) + "\n" for row in rows))

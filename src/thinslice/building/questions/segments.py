@@ -163,7 +163,7 @@ def _check_ends(video: Path, annotations: Sequence[Annotation], length: float) -
     for annotation in annotations:
         if annotation.start > length + LATE_SECONDS:
             raise InputError(
-                f"{video.name} lasts {length:.1f} s, and a {annotation.kind} starts at "
+                f"{video.name} lasts {length:.1f} s, and one {annotation.kind} starts at "
                 f"{annotation.start:g}. Give times in seconds, and check that it is the right "
                 "video."
             )
