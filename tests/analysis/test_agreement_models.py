@@ -92,9 +92,9 @@ def test_a_value_that_the_codebook_lacks_is_refused(coded, tmp_path):
 
 def test_the_codebook_brings_its_coders_and_their_mapping(ffmpeg, tmp_path):
     mapped = QUESTIONS.replace('id = "gaze"', 'id = "gaze"\ntier = "look"\ncodes = { T = "toy" }')
-    path = codebook(tmp_path, 'window = 2\nannotations = "*.csv"', "ab", mapped)
     timed(tmp_path / "anna.csv", [(0, 2.2, "T"), *ANNA[1:], (7, 30, "away")], tier="look")
     timed(tmp_path / "ben.csv", BEN, recordings="a", tier="look")
+    path = codebook(tmp_path, 'window = 2\nannotations = "*.csv"', "ab", mapped)
     result = thinslice.agreement(set_file=path)
     gaze = result.variables["gaze"]
     assert (gaze.items, gaze.lone_items, gaze.exact_agreement) == (4, 4, 0.75)
@@ -235,3 +235,25 @@ def test_the_view_fits_80_columns(tmp_path, capsys, categories):
     lines = capsys.readouterr().out.splitlines()
     assert max(map(len, lines)) <= 80
     assert any(line.startswith("Cohen's κ") for line in lines)
+
+
+def test_a_labs_codes_are_mapped_once_and_a_models_never(ffmpeg, tmp_path):
+    reverse = 'id = "warmth"\ncodes = { "2" = "-1", "1" = "0", "0" = "1", "-1" = "2" }'
+    questions = QUESTIONS.replace('id = "warmth"', reverse)
+    marks = [(0, 2, 1), (2, 4, -1), (4, 6, 1), (6, 7, 1)]
+    ben = timed(tmp_path / "ben.csv", marks, "a", "warmth")
+    anna = write(tmp_path / "anna.csv", "video,start,end,warmth", [("a", *mark) for mark in marks])
+    path = codebook(tmp_path, 'window = 2\nannotations = "ben.csv"', questions=questions)
+    run = coded_run(path, tmp_path / "run", {("warmth", 2): "2"})
+    warmth = thinslice.agreement(run, anna, ben).variables["warmth"]
+    assert (warmth.raters, warmth.exact_agreement) == (3, 1)
+    assert thinslice.agreement(run).variables["warmth"].rater_names == ["ben", "model: run"]
+    (entry,) = thinslice.leaderboard(thinslice.load_benchmark(path), [run]).entries
+    assert entry.trials == 4  # Nobody coded the other variable.
+
+
+def test_unmarked_time_is_missing_on_a_scale(tmp_path):
+    anna = timed(tmp_path / "anna.csv", [(0, 2, 1), (2, 4, 5), (5, 6, 3)], "a", "warmth")
+    ben = timed(tmp_path / "ben.csv", [(0, 2, 1), (2, 6, 4)], "a", "warmth")
+    warmth = thinslice.agreement(anna, ben).variables["warmth"]
+    assert (warmth.kind, warmth.items, warmth.blanks) == ("scale", 5, {"anna": 1})

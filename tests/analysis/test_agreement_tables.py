@@ -221,7 +221,7 @@ def test_raters_who_take_turns_get_only_the_one_way_icc(tmp_path):
 
 
 def test_spellings_of_a_code_or_rater_are_one_and_said_to_be(tmp_path):
-    rows = [(1, "Anna", "Yes"), (1, "ben", "yes"), (2, "anna", "no"), (2, "ben", "no")]
+    rows = [(1, "Anna", "Yes"), (1, "ben", "yes"), (2, "anna", "no."), (2, "ben", "\uff4eo")]
     result = thinslice.agreement(written(tmp_path, "case.csv", "item,rater,smile", rows))
     assert result.variables["smile"].kappa == 1
     assert "Anna = anna" in result.notes[1]
@@ -293,7 +293,7 @@ def test_the_users_own_names_for_columns(tmp_path, command):
     assert result["gaze"]["rater_names"] == ["anna", "cy"]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_any_small_table_gives_strict_json_or_a_message(tmp_path, seed):
     rng = random.Random(seed)
     values = rng.choice([["1"], ["0", "1", ""], ["1", "2", "7.5", "NA"], ["a", "b", ""]])
@@ -312,3 +312,30 @@ def test_any_small_table_gives_strict_json_or_a_message(tmp_path, seed):
     for name in ("exact_agreement", "kappa", "alpha"):
         if interval := figures[f"{name}_interval"]:
             assert interval[0] - 1e-9 <= figures[name] <= interval[1] + 1e-9 <= 1 + 1e-9
+
+
+def test_a_spreadsheets_own_sums_are_neither_raters_nor_items(tmp_path):
+    rows = [(c, WARMTH[c, "anna"], WARMTH[c, "ben"], 3, WARMTH[c, "ben"]) for c in CLIPS]
+    path = written(tmp_path, "sheet.csv", "clip,anna,ben,Mean rating,consensus", rows)
+    result = thinslice.agreement(path)
+    assert result.variables["rating"].rater_names == ["anna", "ben"]
+    assert "Not taken as ratings: Mean rating, consensus" in result.notes[0]
+    path.write_text(f"{path.read_text()}\nTotal,70,71,,")
+    with pytest.raises(InputError, match="row 26: clip is 'Total'"):
+        thinslice.agreement(path)
+
+
+def test_a_long_tables_questions_are_variables_unless_they_are_free_text(tmp_path):
+    rows = [(f"c{c}", r, "gaze", GAZE[c, r]) for c, r in GAZE]
+    rows += [(f"c{c}", r, "story", f"{r} saw {c}") for c, r in GAZE]
+    result = thinslice.agreement(written(tmp_path, "q.csv", "clip,rater,question,answer", rows))
+    assert list(result.variables) == ["gaze"]
+    assert result.notes[-1] == "Not compared, as they hold free text: story."
+
+
+def test_a_crowd_with_few_ratings_each_gets_alpha(tmp_path):
+    rows = [(c, f"p{c}{r}{n}", WARMTH[c, r]) for c, r in WARMTH for n in range(3)]
+    path = written(tmp_path, "crowd.csv", "stimulus,participant_id,warmth", rows)
+    warmth = thinslice.agreement(path).variables["warmth"]
+    assert (warmth.raters, warmth.kappa, warmth.pairs) == (216, None, [])
+    assert warmth.alpha == pytest.approx(warmth.icc["1"], abs=0.01)

@@ -1,12 +1,13 @@
 """What a set file adds: its variables and items, and how the coders' tiers map to them."""
 
-import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from thinslice.analysis.agreement.catalogue import Catalogue, windows_among
 from thinslice.analysis.agreement.records import Choices, Rating
+from thinslice.analysis.scoring.coded import variables_of
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.annotation import read_annotations
 from thinslice.annotation.variables import Variable
@@ -25,47 +26,70 @@ from thinslice.core.errors import InputError
 from thinslice.core.tables.header import loosely
 
 
-@dataclass(frozen=True, slots=True)
+class CodebookFile(NamedTuple):
+    """Where a codebook lies."""
+
+    path: Path
+    """Its file."""
+    folder: Path
+    """The folder that its paths start from."""
+
+    def variables(self) -> dict[str, Variable]:
+        """Its variables with their mappings, by their loose names."""
+        variables = {}
+        for question in read_codebook_file(self.path).questions:
+            scale = question.scale and (question.scale.first, question.scale.last)
+            variable = Variable(question.id, tuple(question.options), scale, question)
+            variables[loosely(question.id)] = variable
+        return variables
+
+    def windows(self) -> Benchmark:
+        """Its set, without a key. This looks at every recording."""
+        return read_codebook(read_codebook_file(self.path), self.path, self.folder)
+
+    def coders_files(self) -> list[Path]:
+        """The annotation files that it names."""
+        return SetFile(self.path).key_files(self.folder)
+
+
+@dataclass(slots=True)
 class Setting:
     """The set file and the runs, which say what the other sources are about."""
 
-    catalogue: Catalogue
+    catalogue: Catalogue = field(default_factory=Catalogue)
     """Their variables, questions and items."""
-    codebook: Benchmark | None
-    """The codebook's windows, without a key, if there is one whose recordings are at hand."""
-    notes: Sequence[str]
+    codebook: CodebookFile | None = None
+    """The codebook that was given, or else the one that the runs were made from."""
+    benchmark: Benchmark | None = None
+    """The set that was given, if its recordings are at hand."""
+    notes: list[str] = field(default_factory=list)
     """What the user should know of them."""
-
-    def coders_files(self) -> list[Path]:
-        """The annotation files that the codebook names."""
-        if self.codebook is None:
-            return []
-        return SetFile(self.codebook.table).key_files(self.codebook.folder)
 
 
 def setting_of(set_file: Path | None, runs: Sequence[ScoredRun]) -> Setting:
-    """Read the set file or, without one, the codebook that the runs were made from."""
-    catalogue, notes, benchmark = Catalogue(), [], None
-    if set_file and not SetFile(set_file).rules.is_codebook:
-        benchmark = read_benchmark(set_file)
-    elif set_file:
-        catalogue.variables = _variables_in(set_file)
+    """Read the set file, and take in what the runs were asked."""
+    setting = Setting()
+    if set_file is None:
+        setting.codebook = next(filter(None, map(_codebook_of, runs)), None)
+    elif SetFile(set_file).rules.is_codebook:
+        setting.codebook = CodebookFile(set_file, set_file.parent)
         try:
-            benchmark = _without_key(set_file, set_file.parent)
+            setting.benchmark = setting.codebook.windows()
         except InputError as error:
-            notes.append(f"The codebook's windows are not used. {error}")
-    elif benchmark := _codebook_of(runs):
-        catalogue.variables = _variables_in(benchmark.table)
-    if benchmark:
-        notes += benchmark.faults
+            setting.notes.append(f"The codebook's windows are not used. {error}")
+    else:
+        setting.benchmark = read_benchmark(set_file)
+
+    if setting.codebook:
+        setting.catalogue.variables = setting.codebook.variables()
+    if benchmark := setting.benchmark:
+        setting.notes += benchmark.faults
         for question in benchmark.questions:
-            catalogue.add(question, benchmark.source_of(question))
+            setting.catalogue.add(question, benchmark.source_of(question))
     for run in runs:
         for trial in run.trials:
-            catalogue.add(trial.question, trial.source)
-    return Setting(
-        catalogue, benchmark if benchmark and benchmark.rules.is_codebook else None, notes
-    )
+            setting.catalogue.add(trial.question, trial.source)
+    return setting
 
 
 def window_codes(
@@ -79,8 +103,8 @@ def window_codes(
     windows = windows_among(catalogue.items.values())
     if windows and choices.window:
         raise InputError("The codebook or the run has windows of its own. Drop --window.")
-    if setting.codebook:
-        return coders_codes(setting.codebook, files), f"the windows of {setting.codebook.table}"
+    if setting.codebook and (benchmark := setting.benchmark or _if_as_run(setting)):
+        return coders_codes(benchmark, files), f"the windows of {setting.codebook.path.name}"
     read = [read_annotations(file) for file in files]
     if windows:
         return code_windows(read, list(catalogue.variables.values()), windows), "the run's windows"
@@ -92,28 +116,29 @@ def window_codes(
     return code_as_they_are(read, seconds), f"windows of {seconds:g} s (--window changes that)"
 
 
-def _without_key(path: Path, folder: Path) -> Benchmark:
-    return read_codebook(read_codebook_file(path), path, folder)
+def _codebook_of(run: ScoredRun) -> CodebookFile | None:
+    """A run's codebook, if it is still there and offers the answers that it did."""
+    if not (run.rules.is_codebook and run.stored.set_file):
+        return None
+    codebook = CodebookFile(run.stored.set_file, run.stored.data_folder)
+    try:
+        questions = read_codebook_file(codebook.path).questions
+    except (InputError, OSError):
+        return None  # A run is compared without its codebook.
+    answers = {question.id: set(question.wording().option_texts) for question in questions}
+    for variable in variables_of(run):
+        if answers.get(variable.name) != {option.key for option in variable.options}:
+            return None
+    return codebook
 
 
-def _variables_in(path: Path) -> dict[str, Variable]:
-    variables = {}
-    for question in read_codebook_file(path).questions:
-        scale = question.scale and (question.scale.first, question.scale.last)
-        variable = Variable(question.id, tuple(question.options), scale, question)
-        variables[loosely(question.id)] = variable
-    return variables
-
-
-def _codebook_of(runs: Sequence[ScoredRun]) -> Benchmark | None:
-    """A run's codebook, if it is still there and asks all that the run was asked."""
-    for run in runs:
-        if not (run.rules.is_codebook and run.stored.set_file):
-            continue
-        with contextlib.suppress(InputError, OSError):  # A run is compared without its codebook.
-            benchmark = _without_key(run.stored.set_file, run.stored.data_folder)
-            now = {question.id: question.wording.option_texts for question in benchmark.questions}
-            asked = [trial.question for trial in run.trials]
-            if all(now.get(question.id) == question.wording.option_texts for question in asked):
-                return benchmark
-    return None
+def _if_as_run(setting: Setting) -> Benchmark | None:
+    """The set of the runs' codebook, if its recordings are there and have the runs' windows."""
+    if setting.codebook is None:
+        return None
+    try:
+        benchmark = setting.codebook.windows()
+    except InputError:
+        return None
+    question_ids = {question.id for question in benchmark.questions}
+    return benchmark if question_ids.issuperset(setting.catalogue.questions) else None

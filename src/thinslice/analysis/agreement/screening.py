@@ -22,6 +22,10 @@ BOOKKEEPING = {
     "a response time": re.compile(r"rt|rt_m?s|(response|reaction)_time"),
     "comments": re.compile(r"(.*_)?(comments?|notes?|remarks?)(_.*)?"),
 }
+SUMMARY = re.compile(
+    r"(.*_)?(mean|average|avg|median|sd|total|sum|consensus|final|agree(ment)?|diff(erence)?)(_.*)?"
+)
+"""The heading of what a spreadsheet works out from raters' columns, such as `Mean rating`."""
 DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{1,2}:\d\d")  # 2026-03-01, 1/3/26, 14:05
 
 

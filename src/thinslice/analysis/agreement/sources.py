@@ -8,6 +8,7 @@ from pathlib import Path
 from thinslice.analysis.agreement.catalogue import Catalogue, with_matched_items
 from thinslice.analysis.agreement.codebooks import Setting, setting_of, window_codes
 from thinslice.analysis.agreement.columns import ROLES, columns_called, header_of, table_under
+from thinslice.analysis.agreement.layouts import Layout, LayoutFinder
 from thinslice.analysis.agreement.models import is_export, ratings_of_export, ratings_of_run
 from thinslice.analysis.agreement.records import Choices, Item, Rating
 from thinslice.analysis.agreement.tables import TableReader
@@ -79,7 +80,7 @@ def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> 
 
     raters = {rating.rater for rating in gathered.ratings}
     lacks_coders = all(map(is_model, raters)) and (set_file or len(raters) == 1)
-    if lacks_coders and (coders_files := setting.coders_files()):
+    if lacks_coders and setting.codebook and (coders_files := setting.codebook.coders_files()):
         _read_timed(coders_files, gathered, setting, choices)
         gathered.files += coders_files
     gathered.ratings = with_matched_items(gathered.ratings, gathered.catalogue)
@@ -154,26 +155,33 @@ def _read_tables(
 ) -> list[Path]:
     """Add the tables' ratings. Gives the tables whose rows turn out to be timed codes."""
     names = _rater_names(list(headers))
-    read: dict[Path, tuple[list[Rating], str]] = {}
+    catalogue = gathered.catalogue
+    read: dict[Path, tuple[Layout, list[Rating]]] = {}
     for (path, header), name in zip(headers.items(), names, strict=True):
         table = table_under(header, path)
         if is_export(header):
             gathered.add(ratings_of_export(table, {rating.rater for rating in gathered.ratings}))
             continue
-        reader = TableReader(table, name, is_alone, gathered.catalogue, choices)
-        layout = reader.layout()
+        layout = LayoutFinder(table, is_alone, catalogue, choices).layout()
         gathered.check_room(len(table.rows) * len(layout.headings))
-        read[path] = reader.ratings(layout), reader.description(layout)
+        reader = TableReader(table, layout, None if is_alone else name, catalogue, choices)
+        read[path] = layout, reader.ratings()
 
-    everything = [*gathered.ratings, *(r for ratings, _ in read.values() for r in ratings)]
-    shared = _shared_windows(everything, gathered.catalogue)
-    timed = []
-    for path, (ratings, description) in read.items():
-        if plain.is_header(headers[path]) and not _rates_windows(ratings, shared):
+    everything = [*gathered.ratings, *(r for _, ratings in read.values() for r in ratings)]
+    shared = _shared_windows(everything, catalogue)
+    timed, by_layout = [], defaultdict(list)
+    for path, (layout, ratings) in read.items():
+        if plain.is_header(headers[path]) and not (ratings and _rates_windows(ratings, shared)):
             timed.append(path)
-        else:
-            gathered.add(ratings)
-            gathered.notes.append(description)
+            continue
+        if not layout.headings:
+            raise InputError(
+                f"{path} has no column of ratings: {layout} Name the columns to compare with "
+                "--variable, or with --rater if each is a rater's."
+            )
+        gathered.add(ratings)
+        by_layout[str(layout)].append(str(path))
+    gathered.notes += [f"{abridged(paths, 3)}: {layout}" for layout, paths in by_layout.items()]
     return timed
 
 

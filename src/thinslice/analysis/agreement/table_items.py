@@ -13,6 +13,7 @@ from thinslice.core.tables.header import folded, loosely
 from thinslice.core.tables.rows import DECIMAL
 
 FEWEST_ROWS_TO_INFER = 5
+SUMMARY_ROWS = {"mean", "average", "median", "total", "sum"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +89,11 @@ def items_in(table: Table, key: ItemColumns) -> list[Item]:
 
 def _item(row: Row, key: ItemColumns) -> Item:
     for column in (key.recording, key.name, key.start):
-        if column and not row[column]:
+        if column and not (row.nullable(column) if column == key.start else row[column]):
             raise ValueError(f"{column} is blank; fill it in, or delete the row")
     name = row[key.name] if key.name else ""
+    if name.casefold() in SUMMARY_ROWS:
+        raise ValueError(f"{key.name} is {name!r}, which sums up other rows; delete the row")
     return Item(
         recording=row[key.recording] if key.recording else "",
         name=f"row {row.number}" if key.by_row else name,

@@ -1,6 +1,7 @@
 """A variable's kind, and what each text that was given for it stands for."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -95,13 +96,15 @@ def _kind(name: str, chosen: str | None, defined: Variable | None, counts: Count
 
 
 def _read_categories(values: Values, texts: Mapping[str, str], defined: Variable | None) -> None:
-    """Number the categories. Spellings that differ only in case or spacing are one."""
+    """Number the categories, in the codebook's order or else by number and alphabet."""
     if not defined and mostly_numbers(set(texts.values()) - {"None"}):  # As Python writes a gap.
         texts = {text: meaning for text, meaning in texts.items() if meaning != "None"}
     spellings: dict[str | float, list[str]] = {}
     for text, meaning in texts.items():
         number = number_in(meaning)
-        key = meaning if defined else plain(meaning) if number is None else number
+        key: str | float = meaning
+        if not defined:
+            key = _spelling(meaning) if number is None else number
         spellings.setdefault(key, []).append(text)
 
     options = defined.options if defined else ()
@@ -119,6 +122,11 @@ def _read_categories(values: Values, texts: Mapping[str, str], defined: Variable
             merged.append(" = ".join(spellings[key]))
     if merged:
         values.notes.append(f"These spellings count as one code: {abridged(merged)}.")
+
+
+def _spelling(code: str) -> str:
+    """The same for codes that differ only in case, spacing, letters' width or a full stop."""
+    return plain(unicodedata.normalize("NFKC", code).removesuffix("."))
 
 
 def _doubts(name: str, points: Sequence[float], *, is_inferred: bool) -> list[str]:

@@ -38,7 +38,7 @@ class Entry:
     is_sample: bool = False
     """Whether a run asked only a sample, and so is ranked below all that are whole."""
     trials: int
-    """How many multiple-choice answers it gave."""
+    """How many multiple-choice answers it gave: where there is a key, to questions in it."""
     excluded: int = 0
     """How many questions it never had its say on."""
     accuracy: float | None
@@ -166,7 +166,11 @@ def build_leaderboard(
 
     def model_entry(system: System, kind: Kind, score: Score, trials: Sequence[Trial]) -> Entry:
         crowd = against_crowd(trials, votes.get(system.modality, {}), rules)
-        return replace(_entry(system, kind, score), against_crowd=crowd)
+        entry = replace(_entry(system, kind, score), against_crowd=crowd)
+        if keyed := [trial for trial in trials if trial.is_keyed and not trial.is_open]:
+            answered = sum(trial.coverage for trial in keyed if not trial.excluded_for)
+            return replace(entry, trials=round(answered))  # Coders may have keyed only some.
+        return entry
 
     entries = [entry for modality in people for entry in _people(modality, people[modality])]
     for system, trials in _shipped_trials(benchmark, shipped).items():
