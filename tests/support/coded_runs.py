@@ -1,11 +1,13 @@
 """Small codebooks, and runs of them whose answers a test dictates."""
 
 import shutil
+from unittest import mock
 
 import thinslice
 from support.data import Scripted
 from support.make_videos import ffmpeg
 from thinslice import Answer, Settings, Status
+from thinslice.media.worker import MediaWorkers
 
 QUESTIONS = """
 [[questions]]
@@ -35,6 +37,9 @@ def codebook(folder, settings="window = 2", recordings=("a",), questions=QUESTIO
         shutil.copy(videos[0], video)
     path = folder / "codebook.toml"
     path.write_text(f'title = "Play"\nvideos = "visits/**/*.mp4"\n{settings}\n{questions}', "utf-8")
+    # Lengths are remembered, and measuring them here saves each test the start of a process.
+    with mock.patch.object(MediaWorkers, "call", lambda _, path, work, *given: work(*given)):
+        thinslice.load_benchmark(path)
     return path
 
 

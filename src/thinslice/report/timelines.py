@@ -14,7 +14,7 @@ from thinslice.analysis.timelines import Timeline, Timelines, Track
 from thinslice.report.charts import COLOURS
 
 MAX_SPELLS = 300_000
-"""Recordings are drawn until the page has this many spells, which take about 4 MB."""
+"""Recordings are drawn until the page has this many spells, of about 12 bytes each."""
 UNFOLDED_RECORDINGS = 3
 BAR_UNITS = 100_000
 # After the charts' six, colours that differ from them in lightness.
