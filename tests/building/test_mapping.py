@@ -90,8 +90,8 @@ def test_a_build_without_a_question_says_why(lab):
 def test_two_coders_are_kept_apart_and_compared(lab, layout):
     anna, ben, mapping = episodes("BBOO"), episodes("BOOO"), PEOPLE + ATTENTION
     if layout == "files":
-        elan_file(lab / "visit_anna.eaf", {"Aufmerksamkeit": anna})
-        elan_file(lab / "visit_ben.eaf", {"Aufmerksamkeit": ben})
+        elan_file(lab / "visit_anna.eaf", {"Aufmerksamkeit": anna}, video="C:/anna/visit.mp4")
+        elan_file(lab / "visit_ben.eaf", {"Aufmerksamkeit": ben}, video="/home/ben/visit.mp4")
     elif layout == "tiers":
         elan_file(lab / "visit.eaf", {"JA anna": anna, "JA ben": ben})
         mapping = mapping.replace("Aufmerksamkeit", "JA {coder}")
@@ -150,6 +150,11 @@ def test_an_elan_slot_without_a_time_lies_between_its_neighbours(lab):
     xml = path.read_text().replace('TIME_SLOT_REF1="ts4"', 'TIME_SLOT_REF1="ts3"')
     path.write_text(xml.replace(' TIME_VALUE="5000"', ""))
     assert read(lab, "") == [("setting", "", 2, 6, "garden"), ("setting", "", 6, 10, "kitchen")]
+
+
+def test_a_file_that_is_named_for_its_person_keeps_them(lab):
+    elan_file(lab / "visit_child.eaf", {"looking@child": [(0, 1, "a cup")]})
+    assert read(lab, PEOPLE) == [("looking", "child", 0, 1, "a cup")]
 
 
 def test_any_format_is_taken(lab):

@@ -17,6 +17,7 @@ from thinslice.core.names import caseless, composed
 MODEL_PREFIX = "model:"
 LONG_NUMBER = re.compile(r"\d\d")  # Coders are numbered 1 and 2, and participants 01 and 02.
 FURTHER_TIER = re.compile(r" #\d+$")  # A model's overlapping windows go on to `gaze #2`.
+EMPTY = "These files are empty"
 SAME_CODER = (
     "These files have the same name or annotator as another of their recording. Each counts as a "
     "coder of its own, so remove any that is a copy"
@@ -51,7 +52,8 @@ class CodedTier:
         if is_model(self.coder):
             return FURTHER_TIER.sub("", self.name)
         coder = re.escape(composed(self.coder))
-        at_either_end = rf"^{coder}[\W_]+|[\W_]+{coder}[)\]]?$"
+        # A name after an @ is a participant's.
+        at_either_end = rf"^{coder}[\W_]+|(?:[^\w@]|_)+{coder}[)\]]?$"
         return re.sub(at_either_end, "", composed(self.name), flags=re.IGNORECASE) or self.name
 
     @property
@@ -78,6 +80,8 @@ def tiers_about(
     tiers: list[CodedTier] = []
     for file in files:
         by_recording = tiers_by_recording(file)
+        if not by_recording:
+            notes.add(EMPTY, str(file.path))
         for of_recording in by_recording.values():
             first = next(iter(of_recording))
             if recording := known.meant_by(file, first, notes, is_only_one=len(by_recording) == 1):
@@ -163,8 +167,8 @@ def with_coders_apart(tiers: Sequence[CodedTier], notes: Notes) -> list[CodedTie
 def _own_name(tier: CodedTier, others: Sequence[CodedTier]) -> str:
     """The nearest part of the tier's path that none of the others' has."""
     taken = {name for other in others for name in _coders_in(other.path, tier.recording)}
-    own = [name for name in _coders_in(tier.path, tier.recording) if name not in taken]
-    return own[0] if own else str(tier.path)
+    distinct = [name for name in _coders_in(tier.path, tier.recording) if name not in taken]
+    return distinct[0] if distinct else str(tier.path)
 
 
 def _cover_the_same(one: CodedTier, other: CodedTier) -> bool:

@@ -29,9 +29,8 @@ def pattern_with(*names: str) -> AfterValidator:
         wildcards = WILDCARD.findall(pattern)
         allowed = [f"{{{name}}}" for name in names]
         for wildcard in wildcards:
-            if wildcard.startswith("{") and (
-                wildcard not in allowed or pattern.count(wildcard) > 1
-            ):
+            is_allowed = wildcard in allowed and pattern.count(wildcard) == 1
+            if wildcard.startswith("{") and not is_allowed:
                 raise ValueError(f"has {wildcard}; it takes {' and '.join(allowed)}, once each")
         if len(wildcards) > MAX_WILDCARDS:
             raise ValueError(f"has more than {MAX_WILDCARDS} of * and {{...}}; spell more out")
@@ -91,7 +90,10 @@ class TierChoice:
                 if _first_match(by_own_name, tier):
                     by_models.append(tier)
             elif match := _first_match(by_pattern, tier):
-                by_people.append(replace(tier, **match.groupdict()))
+                names = match.groupdict()
+                coder = names.get("coder", tier.coder)
+                participant = names.get("participant", tier.participant)
+                by_people.append(replace(tier, coder=coder, participant=participant))
         return [*self._about_participant(by_people), *by_models]
 
     def _about_participant(self, tiers: list[CodedTier]) -> list[CodedTier]:

@@ -78,12 +78,12 @@ def _work_on(
         grouped[tier.coder, tier.recording].append(tier)
 
     by_file = _coded_stretches(variable, tiers)
-    for (coder, recording), own in grouped.items():
+    for (coder, recording), coders_tiers in grouped.items():
         stretches = None
         if by_file is not None and not is_model(coder):
-            paths = dict.fromkeys(tier.path for tier in own)
+            paths = dict.fromkeys(tier.path for tier in coders_tiers)
             stretches = [stretch for path in paths for stretch in by_file[path, recording]]
-        yield Work(variable, coder, recording, own, stretches)
+        yield Work(variable, coder, recording, coders_tiers, stretches)
 
 
 def _sitting(tier: CodedTier) -> tuple[Path, str, str]:

@@ -160,18 +160,18 @@ def _tallies(
 
     Where windows overlap and were coded one by one, each takes its own marks and no neighbour's.
     """
-    own: dict[Stretch, list[Mark]] = {window: [] for window in windows}
+    by_window: dict[Stretch, list[Mark]] = {window: [] for window in windows}
     others: list[Mark] = []
     for mark in marks:
-        own.get(Stretch(mark.start, mark.end), others).append(mark)
+        by_window.get(Stretch(mark.start, mark.end), others).append(mark)
     windows_overlap = any(one.end > later.start for one, later in itertools.pairwise(windows))
     if not windows_overlap or 2 * len(others) >= len(marks):
         note_overlaps(marks, place, notes)
         return tally(marks, windows)
 
-    for together in [*own.values(), others]:
+    for together in [*by_window.values(), others]:
         note_overlaps(together, place, notes)
     return [
-        tally(own[window], [window])[0] if own[window] else from_others
+        tally(by_window[window], [window])[0] if by_window[window] else from_others
         for window, from_others in zip(windows, tally(others, windows), strict=True)
     ]

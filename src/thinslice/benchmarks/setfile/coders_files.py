@@ -5,16 +5,19 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from thinslice.annotation import is_annotation_file, read_annotations
 from thinslice.annotation.coders import is_model
 from thinslice.annotation.mapping import pattern_regex
-from thinslice.annotation.records import AnnotationFile
+from thinslice.annotation.records import Annotation, AnnotationFile, Tier
 from thinslice.core.errors import InputError
 from thinslice.core.names import composed
 
 MAX_FILES = 20_000
 NAME = re.compile(r"\{\w+\}")  # {coder}
+
+Named = TypeVar("Named", Tier, Annotation)
 
 
 def find_files(patterns: Iterable[str], folder: Path) -> dict[Path, dict[str, str]]:
@@ -62,12 +65,10 @@ def read_named(path: Path, names: Mapping[str, str]) -> AnnotationFile:
         return file
     is_of_one_recording = len({tier.recording for tier in file.tiers}) == 1
 
-    def changes(coder: str) -> dict[str, str]:
-        stays = {"coder": is_model(coder), "recording": not is_of_one_recording}
-        return {key: name for key, name in names.items() if not stays[key]}
+    def renamed(entry: Named) -> Named:
+        coder = entry.coder if is_model(entry.coder) else names.get("coder", entry.coder)
+        recording = names.get("recording") if is_of_one_recording else None
+        return replace(entry, coder=coder, recording=recording or entry.recording)
 
-    return replace(
-        file,
-        tiers=tuple(replace(tier, **changes(tier.coder)) for tier in file.tiers),
-        annotations=tuple(replace(mark, **changes(mark.coder)) for mark in file.annotations),
-    )
+    tiers, annotations = map(renamed, file.tiers), map(renamed, file.annotations)
+    return replace(file, tiers=tuple(tiers), annotations=tuple(annotations))

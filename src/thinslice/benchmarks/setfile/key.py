@@ -15,7 +15,7 @@ from thinslice.annotation.variables import Value, Variable
 from thinslice.annotation.window_rules import NoCode, greatest
 from thinslice.annotation.windows import WindowCode, WindowCodes, code_windows
 from thinslice.benchmarks.base import Benchmark
-from thinslice.benchmarks.setfile.codebook import Codebook, read_codebook_file
+from thinslice.benchmarks.setfile.codebook import Codebook, CodebookQuestion, read_codebook_file
 from thinslice.benchmarks.setfile.coders_files import find_files, read_named
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
@@ -66,11 +66,12 @@ def with_key(benchmark: Benchmark, codebook: Codebook) -> Benchmark:
         return benchmark
     with _naming(benchmark):
         paths = find_files(codebook.annotations, benchmark.folder)
-        files = [_by_people(read_named(path, names)) for path, names in paths.items()]
-        if not any(file.tiers for file in files):
-            log.warning("There is no key: no file in annotations has a tier that a person coded.")
+        files = [read_named(path, names) for path, names in paths.items()]
+        files = [_by_people(file) for file in files if not _is_a_models(file)]
+        if not files:
+            log.warning("There is no key: the files in annotations are all a model's.")
             return benchmark
-        coded = _coded([file for file in files if file.tiers], benchmark, codebook)
+        coded = _coded(files, benchmark, codebook)
         codes = _of_key_coders(coded.codes, codebook.key_coders)
     for note in coded.notes:
         log.warning(note)
@@ -99,23 +100,24 @@ def _naming(benchmark: Benchmark) -> Iterator[None]:
 def _coded(
     files: Sequence[AnnotationFile], benchmark: Benchmark, codebook: Codebook
 ) -> WindowCodes:
-    variables = [
-        Variable(
-            question.id,
-            options=tuple(question.options),
-            scale=(question.scale.first, question.scale.last) if question.scale else None,
-            # A short annotation may rate a whole recording, as it has no neighbour to belong to.
-            mapping=question
-            if codebook.window
-            else replace(question, coverage=question.coverage or 0),
-        )
-        for question in codebook.questions
-    ]
+    variables = [_variable(question, codebook) for question in codebook.questions]
     windows: dict[str, list[TimeSpan]] = defaultdict(list)
     for clip in benchmark.clips.values():
         if isinstance(clip.span, TimeSpan):
             windows[clip.source].append(clip.span)
     return code_windows(files, variables, windows)
+
+
+def _variable(question: CodebookQuestion, codebook: Codebook) -> Variable:
+    if codebook.window is None and question.coverage is None:
+        # A short annotation may rate a whole recording, as it has no neighbour to belong to.
+        question = replace(question, coverage=0)
+    scale = (question.scale.first, question.scale.last) if question.scale else None
+    return Variable(question.id, tuple(question.options), scale, mapping=question)
+
+
+def _is_a_models(file: AnnotationFile) -> bool:
+    return bool(file.tiers) and all(is_model(tier.coder) for tier in file.tiers)
 
 
 def _by_people(file: AnnotationFile) -> AnnotationFile:

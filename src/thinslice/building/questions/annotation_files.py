@@ -40,7 +40,7 @@ def read_annotations(
     """Each video's annotations, of every coder, in order of time. A folder stands for its files."""
     mapping = mapping or KindMapping()
     notes = Notes()
-    finder = VideoFinder(videos)
+    finder = VideoFinder(videos, notes)
     without_video: WithoutVideo = {}
     tiers: list[CodedTier] = []
     for path in _files(paths):
@@ -94,7 +94,7 @@ def _read_uses(
 
 def _files(paths: Sequence[Path]) -> list[Path]:
     """The files, and the annotation files under the folders, each once."""
-    files = []
+    files: list[Path] = []
     for path in map(located, paths):
         if path.is_dir():
             inside = [file for file in sorted(path.rglob("[!.]*")) if file.is_file()]
@@ -123,7 +123,7 @@ def _tiers_in(
 
     for link, tiers in by_link.items():
         try:
-            video = finder.video_of(file, next(iter(tiers)), link, notes, len(by_link) == 1)
+            video = finder.video_of(file, list(tiers), link, is_only_one=len(by_link) == 1)
         except ValueError as error:
             video = Path(link)
             without_video[file.path, str(video)] = error

@@ -87,9 +87,9 @@ def coder_agreement(
         for (kind, _), by_coder in _by_subject(annotations).items():
             if kind not in COMPARED or len(by_coder) < 2:
                 continue
-            last_end = max(annotation.end for own in by_coder.values() for annotation in own)
+            last_end = max(annotation.end for work in by_coder.values() for annotation in work)
             length = min(math.ceil(min(last_end, lengths[video])), lengths[video])
-            codes = {coder: _by_second(own, length) for coder, own in by_coder.items()}
+            codes = {coder: _by_second(work, length) for coder, work in by_coder.items()}
             for one, other in itertools.combinations(sorted(codes, key=coders.index), 2):
                 videos[kind, one, other].add(video)
                 pairs[kind, one, other] += [

@@ -107,7 +107,7 @@ class _Timed:
 
     def touching(self, start: float, end: float) -> list[Annotation]:
         places = np.flatnonzero((self._starts <= end) & (start <= self._ends))
-        return [self._annotations[place] for place in places]
+        return [self._annotations[place] for place in places.tolist()]
 
 
 def length_of(timeline: Timeline) -> float:
