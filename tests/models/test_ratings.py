@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -11,10 +12,12 @@ from support.data import Scripted
 from support.local import noise_frames, questions
 
 import thinslice
-from thinslice.core.records import Answer, Option, Scale, Status, Stimulus, Wording
+from thinslice.benchmarks.logs import Log, LogRecord
+from thinslice.core.records import Answer, Option, Question, Scale, Status, Stimulus, Wording
 from thinslice.models.answers import answers_to
 from thinslice.models.hosted.letters import Token, with_probabilities
 from thinslice.models.prompts import PROTOCOLS, interpret
+from thinslice.runs.importing.answers import Lettering, answer_of
 
 FAST = PROTOCOLS["fast"]
 
@@ -107,6 +110,18 @@ def test_a_python_model_may_give_numbers():
     assert answer_with(choice=-2).choice == "-2"
     assert answer_with(choice=0).choice == "0"
     assert "from -3 to 3" in answer_with(choice=4).error
+
+
+def test_a_rating_in_another_tools_log_is_read_as_a_number():
+    points = tuple(rating().choices.values())
+    question = Question(Wording("q", "", "How warm?", points, Scale(1, 5)), "clip", None, {})
+    log, lettering = Log(path=Path("log"), tool="a tool", records=[]), Lettering(points, points)
+
+    def choice(**logged):
+        return answer_of(question, LogRecord(place="1", **logged), lettering, log).choice
+
+    assert [choice(reply="4/5"), choice(reply="B")] == ["4", None]
+    assert [choice(reply="Hm", extracted="2"), choice(reply="B", extracted="B")] == ["2", None]
 
 
 def test_a_server_gives_probabilities_only_for_single_digits():

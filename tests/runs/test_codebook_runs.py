@@ -196,6 +196,22 @@ def test_footage_needs_consent_to_leave(tmp_path, recording):
     assert not model.calls
 
 
+def test_a_hosted_models_reply_is_read_as_a_number(hosted, command, tmp_path, recording):
+    server = hosted()
+    server.reply = lambda call: "I'd say 2 (cool)." if "Rate it" in call.text else "C"
+    codebook = write_codebook(tmp_path, recording, files=["visits/v1.mp4"])
+    done = command("run", codebook, *server.arguments, "--frames", 1, "--out", tmp_path / "run")
+    assert done.returncode == 0, done.stderr
+    assert [found.value for found in codes_of(ScoredRun(tmp_path / "run"))] == ["neither", 2] * 3
+
+
+def test_an_export_is_imported_as_the_same_codes(code, tmp_path):
+    code(coder("B", "2"), Settings(inputs="none"))
+    table = thinslice.export_answers([tmp_path / "run"], tmp_path / "codes.xlsx")
+    thinslice.import_run(load_benchmark(tmp_path / "codebook.toml"), table, tmp_path / "again")
+    assert [found.value for found in codes_of(ScoredRun(tmp_path / "again"))] == ["toy", 2] * 6
+
+
 def test_a_recording_is_hashed_once_even_without_a_cache(recording, unwritable_cache, monkeypatch):
     monkeypatch.setattr(files, "SETTLED_SECONDS", 0)
     first = files.file_digest(recording)

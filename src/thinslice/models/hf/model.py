@@ -197,8 +197,9 @@ class LocalModel(Backend):
         """A context in which every clip is read anew, and nothing is kept of it."""
         network = self.network
         with contextlib.ExitStack() as stack:
-            for cache in filter(None, (network.encodings, network.prefixes)):
-                stack.enter_context(cache.store.set_aside())
+            stack.enter_context(network.encodings.store.set_aside())
+            if network.prefixes:
+                stack.enter_context(network.prefixes.store.set_aside())
             yield
 
     def close(self) -> None:

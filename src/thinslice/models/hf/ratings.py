@@ -5,7 +5,7 @@ probabilities are multiplied along each number. The askings share all but their 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import torch
 
@@ -63,8 +63,9 @@ class _Rating:
 
     def steps(self) -> list[Begun]:
         """The prompts to ask: one for each beginning after which a token is to be chosen."""
-        alike = {part.name: getattr(self._prompt, part.name) for part in fields(Prompt)}
-        return [Begun(**alike | {"scale": None}, opening=text) for text in self._beginnings]
+        unscaled = replace(self._prompt, scale=None)  # A step is one token, like a letter.
+        alike = {part.name: getattr(unscaled, part.name) for part in fields(Prompt)}
+        return [Begun(**alike, opening=text) for text in self._beginnings]
 
     def answer_after(self, step: Begun, logits: torch.Tensor) -> Answer | None:
         """Take one step's logits. Gives the answer once all of the steps are in."""

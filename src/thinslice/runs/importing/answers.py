@@ -98,6 +98,9 @@ def answer_of(question: Question, record: LogRecord, lettering: Lettering, log: 
         return _from_cell(question, record, lettering.logged, log.answer_column)
     if record.extracted is None or not question.wording.options:
         return parsed(question, record, lettering)
+    if question.wording.scale:  # Its options have no letters, so only a number can name one.
+        rating = parsed(question, replace(record, reply=record.extracted), lettering)
+        return replace(_unread(question, record), choice=rating.choice, status=rating.status)
     if chosen := _options_named(record.extracted, lettering.logged):
         return replace(_unread(question, record), choice=chosen[0].key)
     return replace(_unread(question, record), status=Status.UNPARSED)
@@ -105,8 +108,9 @@ def answer_of(question: Question, record: LogRecord, lettering: Lettering, log: 
 
 def parsed(question: Question, record: LogRecord, lettering: Lettering) -> Answer:
     """The reply as thinslice would read it in a run of its own."""
-    choices = dict(zip(cells.LETTERS, lettering.shown, strict=False))
-    return interpret(Prompt(question.id, record.prompt, choices), _unread(question, record))
+    shown = replace(question.wording, options=lettering.shown)
+    prompt = Prompt(question.id, record.prompt, shown.choices, scale=shown.scale)
+    return interpret(prompt, _unread(question, record))
 
 
 def _unread(question: Question, record: LogRecord) -> Answer:

@@ -48,7 +48,7 @@ class StoredQuestion:
     def to_json(self) -> dict[str, Any]:
         """Its line in questions.jsonl."""
         question, wording = self.question, self.question.wording
-        line = {
+        line: dict[str, Any] = {
             "question_id": question.id,
             "clip_id": question.clip_id,
             "source": self.source,
