@@ -129,7 +129,7 @@ def test_recordings_that_cannot_be_found_or_told_apart(tmp_path):
         ("from", "form", "has form, which is not a setting; the nearest is from"),
         ("window = 2", "window = 0", "window is 0; give 0.1 seconds or more"),
         ("window = 2", "window = -5", "window is -5"),
-        ("window = 2", "window = true", "window should be a valid number"),
+        ("window = 2", "window = true", "window should be a number of seconds"),
         ("window = 2", "window = inf", "window should be a finite number"),
         ("window", "step", "a step but no window"),
         ('"warmth"', '" Attention"', "two questions have the id 'attention'"),

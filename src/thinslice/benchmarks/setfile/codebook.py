@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, Strict
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from thinslice.benchmarks.cells import LETTERS
 from thinslice.benchmarks.rules import Rules
@@ -62,10 +62,15 @@ def _with_scale_keys(scale: Any) -> Any:
         raise ValueError('should be like { from = 1, to = 5, low = "cold", high = "warm" }')
     for key in scale:
         if key not in SCALE_KEYS:
-            raise ValueError(
-                f"has {key}, which is not a setting; the nearest is {nearest(key, SCALE_KEYS)}. It takes {', '.join(SCALE_KEYS)}"
-            )
+            fix = f"the nearest is {nearest(key, SCALE_KEYS)}, of {', '.join(SCALE_KEYS)}"
+            raise ValueError(f"has {key}, which is not a setting; {fix}")
     return scale
+
+
+def _not_a_switch(seconds: Any) -> Any:
+    if isinstance(seconds, bool):  # It would pass for 1 or 0.
+        raise ValueError("should be a number of seconds, such as 10")
+    return seconds
 
 
 def _long_enough(seconds: float) -> float:
@@ -74,7 +79,7 @@ def _long_enough(seconds: float) -> float:
     return seconds
 
 
-Seconds = Annotated[float, Strict(), AfterValidator(_long_enough)]
+Seconds = Annotated[float, BeforeValidator(_not_a_switch), AfterValidator(_long_enough)]
 Trimmed = Annotated[Name, AfterValidator(str.strip)]
 
 

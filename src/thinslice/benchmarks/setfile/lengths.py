@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from thinslice.core.caches import remember
 from thinslice.core.files import cache_folder, file_state
-from thinslice.media.container import has_pictures, open_media, require_file
+from thinslice.media.container import read_contents, require_file
 from thinslice.media.length import recording_seconds
 from thinslice.media.worker import MediaWorkers
 
@@ -27,13 +27,7 @@ def length_of(path: Path, workers: MediaWorkers) -> Length:
     memo = cache_folder("hashes") / f"{file_state(path)}.length"
     with contextlib.suppress(OSError, ValueError, TypeError):
         return Length(*json.loads(memo.read_bytes()))
-    length = workers.call(path, read_length, path)
+    seconds = round(workers.call(path, recording_seconds, path), 3)
+    length = Length(seconds, workers.call(path, read_contents, path).has_pictures)
     remember(memo, json.dumps(length))
     return length
-
-
-def read_length(path: Path) -> Length:
-    """Measure a recording. It is for a media worker to call."""
-    with open_media(path) as container:
-        is_video = has_pictures(container)
-    return Length(round(recording_seconds(path), 3), is_video)
