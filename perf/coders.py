@@ -1,6 +1,6 @@
 """How often `agreement`'s intervals cover the truth, how often its verdict errs, and its speed.
 
-    python perf/coders.py [--studies 1000]
+    python perf/coders.py [--studies 600]
 
 Simulated raters see each window's true level through noise. Recordings differ in their level, in
 how hard they are, and in how each rater leans on them, so their windows are not independent.
@@ -110,9 +110,9 @@ def time_table(items, raters):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--studies", type=int, default=600, help="0 for the timings alone")
     studies = parser.parse_args().studies
     for shape in [(12_500, 4), (500, 100), (125_000, 4)]:
         time_table(*shape)
-    for variable in CUTS:
+    for variable in CUTS if studies else ():
         simulate(variable, studies)

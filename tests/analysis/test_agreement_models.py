@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from support import sets
+from support import examples, sets
 from support.coded_runs import QUESTIONS, codebook, coded_run
 
 import thinslice
@@ -257,3 +257,35 @@ def test_unmarked_time_is_missing_on_a_scale(tmp_path):
     ben = timed(tmp_path / "ben.csv", [(0, 2, 1), (2, 6, 4)], "a", "warmth")
     warmth = thinslice.agreement(anna, ben).variables["warmth"]
     assert (warmth.kind, warmth.items, warmth.blanks) == ("scale", 5, {"anna": 1})
+
+
+def test_the_manuals_example_gives_what_it_shows(tmp_path, command, monkeypatch):
+    page = examples.DOCS / "agreement.md"
+    examples.write_files(page, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    shown = page.read_text().partition("$ thinslice agreement gaze.csv")[2].partition("```")[0]
+    assert command("agreement", "gaze.csv").stdout.split() == shown.split()
+
+
+@pytest.mark.parametrize(("bens_change", "items"), [(7, 5), (8, 10)])
+def test_one_boundary_that_differs_makes_a_table_timed_codes(tmp_path, bens_change, items):
+    rows = []
+    for coder, change in {"anna": 7, "ben": bens_change}.items():
+        marks = [(0, 1, "x"), (1, 3, "y"), (3, 4, "x"), (4, change, "y"), (change, 10, "x")]
+        rows += [("a", coder, *mark) for mark in marks]
+    table = write(tmp_path / "both.csv", "video,coder,start,end,gaze", rows)
+    assert thinslice.agreement(table).variables["gaze"].items == items
+
+
+def test_a_file_for_each_coder_and_recording(tmp_path):
+    for name in ("v1_anna", "v1_ben", "v2_anna", "v2_ben"):
+        write(tmp_path / f"{name}.csv", "start,end,gaze", [(0, 1, "toy"), (1, 2, "face")])
+    gaze = thinslice.agreement(tmp_path).variables["gaze"]
+    assert (gaze.rater_names, gaze.items, gaze.recordings) == (["anna", "ben"], 4, 2)
+
+
+def test_an_event_that_one_coder_missed_is_a_disagreement(tmp_path):
+    marks = [(0, 1, "x"), (2, 4, "y"), (7, 10, "x")]
+    rows = [("a", "anna", *mark) for mark in marks] + [("a", "ben", *mark) for mark in marks[::2]]
+    table = write(tmp_path / "both.csv", "video,coder,start,end,gaze", rows)
+    assert thinslice.agreement(table).variables["gaze"].exact_agreement == pytest.approx(0.8)

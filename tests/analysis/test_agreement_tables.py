@@ -339,3 +339,12 @@ def test_a_crowd_with_few_ratings_each_gets_alpha(tmp_path):
     warmth = thinslice.agreement(path).variables["warmth"]
     assert (warmth.raters, warmth.kappa, warmth.pairs) == (216, None, [])
     assert warmth.alpha == pytest.approx(warmth.icc["1"], abs=0.01)
+
+
+@pytest.mark.parametrize("twice", [range(4), range(0, 24, 6)])
+def test_a_second_coder_may_rate_only_some_windows(tmp_path, twice):
+    rows = [(*window(c), "anna", GAZE[c, "anna"]) for c in CLIPS]
+    rows += [(*window(c), "ben", GAZE[c, "ben"]) for c in twice]
+    path = written(tmp_path, "some.csv", "video,start,end,coder,gaze", rows)
+    gaze = thinslice.agreement(path).variables["gaze"]
+    assert (gaze.items, gaze.lone_items) == (4, 20)

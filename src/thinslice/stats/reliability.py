@@ -100,7 +100,7 @@ class Reliability:
         is_given = ~np.isnan(self.ratings)
         items = np.nonzero(is_given)[0]
         alpha = alpha_replicates(items, self.ratings[is_given], self.clusters, level)
-        return self._estimate(alpha, is_given.any(1))
+        return self._estimate(alpha, np.ones(len(self.ratings), dtype=bool))
 
     def intraclass(self) -> Intraclass:
         """The six ICCs of the items that everyone rated, if those are at least half.

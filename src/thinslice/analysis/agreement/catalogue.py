@@ -37,7 +37,7 @@ class Catalogue:
         self.items.setdefault(question.clip_id, item)
         name, wording = question.tags[VARIABLE], question.wording
         if self.variable(name) is None:
-            scale = wording.scale and (wording.scale.first, wording.scale.last)
+            scale = (wording.scale.first, wording.scale.last) if wording.scale else None
             options = () if scale else tuple(wording.option_texts)
             self.variables[loosely(name)] = Variable(name, options, scale)
 

@@ -38,7 +38,7 @@ class CodebookFile(NamedTuple):
         """Its variables with their mappings, by their loose names."""
         variables = {}
         for question in read_codebook_file(self.path).questions:
-            scale = question.scale and (question.scale.first, question.scale.last)
+            scale = (question.scale.first, question.scale.last) if question.scale else None
             variable = Variable(question.id, tuple(question.options), scale, question)
             variables[loosely(question.id)] = variable
         return variables

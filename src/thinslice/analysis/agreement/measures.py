@@ -190,14 +190,14 @@ def _limits(panel: Panel, clusters: Clusters, units: str, alpha: Estimate) -> It
         )
     elif alpha.interval is None:
         yield f"There are no intervals, as the ratings vary in only one of the {units}."
-    if (np.nanmin(ratings, 1) == np.nanmax(ratings, 1)).all():
+    if not panel.models and (np.nanmin(ratings, 1) == np.nanmax(ratings, 1)).all():
         yield (
             "The raters never differ. If this describes the items, as a condition does, it is no "
             "rating: choose the variables with --variable."
         )
     is_constant = np.nanmin(ratings, 0) == np.nanmax(ratings, 0)
     is_constant &= panel.is_given.sum(0) >= FEW_SHARED_ITEMS
-    if constant := [panel.raters[place] for place in np.flatnonzero(is_constant)]:
+    if constant := [panel.raters[place] for place in np.flatnonzero(is_constant).tolist()]:
         yield f"One value is all that was given by {abridged(constant)}, whose κ cannot be above 0."
     if len(panel.raters) > MAX_RATERS_FOR_KAPPA:
         yield f"κ is for at most {MAX_RATERS_FOR_KAPPA} raters. Use α, which is made for many."

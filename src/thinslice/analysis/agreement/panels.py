@@ -117,7 +117,7 @@ def _with_chosen_raters(
     _check_known("--rater", choices.raters, [*bare.values(), *bare])
     _check_known("--model", choices.models, [*bare.values(), *bare])
 
-    names = {}
+    names: dict[str, str] = {}
     for alike in spellings.values():
         name = alike[0]
         if choices.raters and not any(is_among(n, choices.raters) for n in (name, bare[name])):
@@ -192,11 +192,11 @@ def _panel(
     shared = np.flatnonzero(per_item > 1)
     if not len(shared):
         raise _NotComparableError(f"no item has two ratings ({_examples(ratings)})")
-    takes_part = ~np.isnan(table[shared]).all(0)
+    takes_part = np.count_nonzero(~np.isnan(table[shared]), axis=0) > 0
     notes = list(values.notes)
     if repeats:
         notes.append(f"Ratings that are written twice count once: {abridged(repeats, 3)}.")
-    if apart := [rater for rater, does in zip(raters, takes_part, strict=True) if not does]:
+    if apart := [raters[place] for place in np.flatnonzero(~takes_part)]:
         notes.append(f"No item that anyone else rated has a rating by {abridged(apart)}.")
     return Panel(
         name=name,

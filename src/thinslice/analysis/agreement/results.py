@@ -17,7 +17,7 @@ from thinslice.stats.reliability import ICC_FORMS
 if TYPE_CHECKING:
     import polars as pl
 
-Cells = dict[str, str | float | None]
+Cells = dict[str, object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Agreement:
         import polars as pl
 
         rows = [row for name, variable in self.variables.items() for row in _rows(name, variable)]
-        return pl.DataFrame(rows, infer_schema_length=None)
+        return pl.DataFrame(rows, infer_schema_length=None).select(pl.exclude("notes"), "notes")
 
     def write_table(self, out: str | PathLike[str]) -> None:
         """Write `to_table` as .csv, .xlsx, .parquet or .jsonl, by the file's ending."""

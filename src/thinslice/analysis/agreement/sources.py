@@ -1,7 +1,7 @@
 """Read any mix of runs, annotation files and tables into one list of ratings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from thinslice.analysis.agreement.layouts import Layout, LayoutFinder
 from thinslice.analysis.agreement.models import is_export, ratings_of_export, ratings_of_run
 from thinslice.analysis.agreement.records import Choices, Item, Rating
 from thinslice.analysis.agreement.tables import TableReader
+from thinslice.analysis.agreement.timed_tables import tables_of_timed_codes
 from thinslice.analysis.scoring.runs import open_runs
 from thinslice.annotation import is_annotation_file
 from thinslice.annotation.coders import is_model
@@ -26,8 +27,6 @@ from thinslice.runs.store.sweeps import is_sweep
 
 MAX_RATINGS = 2_000_000
 TEXT_TABLES = (*SUFFIXES, ".txt", ".json")
-
-Times = tuple[float, float | None]
 
 
 @dataclass(slots=True)
@@ -57,7 +56,7 @@ class Gathered:
 
 
 def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> Gathered:
-    """Read the sources. If none holds people's codes, the files that the codebook names do."""
+    """Read the sources, and the codebook's own coders if the sources hold only models."""
     folders = [path for path in sources if _holds_runs(path)]
     files = [file for path in sources if path not in folders for file in _files_at(path)]
     _refuse_repeats([*folders, *files])
@@ -167,12 +166,12 @@ def _read_tables(
         reader = TableReader(table, layout, None if is_alone else name, catalogue, choices)
         read[path] = layout, reader.ratings()
 
-    everything = [*gathered.ratings, *(r for _, ratings in read.values() for r in ratings)]
-    shared = _shared_windows(everything, catalogue)
-    timed, by_layout = [], defaultdict(list)
+    with_times = {path: read[path][1] for path in read if plain.is_header(headers[path])}
+    known = {*catalogue.items.values(), *(rating.item for rating in gathered.ratings)}
+    timed = tables_of_timed_codes(with_times, known)
+    by_layout = defaultdict(list)
     for path, (layout, ratings) in read.items():
-        if plain.is_header(headers[path]) and not (ratings and _rates_windows(ratings, shared)):
-            timed.append(path)
+        if path in timed:
             continue
         if not layout.headings:
             raise InputError(
@@ -187,28 +186,8 @@ def _read_tables(
 
 def _rater_names(paths: Sequence[Path]) -> list[str]:
     """What to call each file's rater: its name, or its folder's if the files are named alike."""
-    for name_of in (lambda path: path.stem, lambda path: path.absolute().parent.name):
-        names = [name_of(path) for path in paths]
+    stems, folders = [path.stem for path in paths], [path.absolute().parent.name for path in paths]
+    for names in (stems, folders):
         if len(set(map(caseless, names))) == len(paths):
             return names
     return list(map(str, paths))
-
-
-def _shared_windows(ratings: Sequence[Rating], catalogue: Catalogue) -> set[Times]:
-    """The times of the known windows, and of the items that several raters have."""
-    raters: dict[Item, set[str]] = defaultdict(set)
-    for rating in ratings:
-        if rating.item.start is not None:
-            raters[rating.item].add(rating.rater)
-    items = [*catalogue.items.values(), *(item for item in raters if len(raters[item]) > 1)]
-    return set(_times(items))
-
-
-def _rates_windows(ratings: Sequence[Rating], shared: set[Times]) -> bool:
-    """Whether most rows are about set windows. Times that each coder chose are timed codes."""
-    times = list(_times([rating.item for rating in ratings]))
-    return not times or 2 * sum(span in shared for span in times) > len(times)
-
-
-def _times(items: Sequence[Item]) -> Iterator[Times]:
-    return ((item.start, item.end) for item in items if item.start is not None)

@@ -87,10 +87,8 @@ def _kind(name: str, chosen: str | None, defined: Variable | None, counts: Count
         return chosen
     if defined:
         return "scale" if defined.scale else "category"
-    is_yes_or_no = {number_in(text) for text in counts if text.casefold() not in NO_NUMBER} <= {
-        0,
-        1,
-    }
+    points = {number_in(text) for text in counts if text.casefold() not in NO_NUMBER}
+    is_yes_or_no = points <= {0, 1}
     numbers = sum(count for text, count in counts.items() if number_in(text) is not None)
     return "scale" if 2 * numbers > counts.total() and not is_yes_or_no else "category"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from thinslice.analysis.agreement.confusion import Confusion
 from thinslice.analysis.agreement.measures import Pair, VariableAgreement
 from thinslice.analysis.agreement.results import Agreement
+from thinslice.annotation.coders import MODEL_PREFIX
 from thinslice.core.errors import abridged
 from thinslice.report.views.layout import (
     Block,
@@ -19,7 +20,7 @@ from thinslice.report.views.layout import (
 
 TABLE_WIDTH = 80
 MOST_PAIRS_SHOWN = 15
-MOST_LABELS_SHOWN = 11
+MOST_DISAGREEMENTS_SHOWN = 10
 LONGEST_LABEL = 20
 KINDS = {"category": "categories", "ordinal": "ranks", "scale": "a scale"}
 ICC_MEANINGS = {
@@ -54,7 +55,8 @@ def _variable_blocks(variable: VariableAgreement) -> Iterator[Block]:
     items = _counted(variable.items, "item")
     if variable.recordings:
         items += f" from {_counted(variable.recordings, 'recording')}"
-    raters = f"{variable.raters:,} raters ({abridged(variable.rater_names, 4)})"
+    names = abridged(list(map(_called, variable.rater_names)), 4)
+    raters = f"{variable.raters:,} raters ({names})"
     unit = "recording" if variable.recordings else "item"
     yield f"{KINDS[variable.kind].capitalize()}: {raters}, {items}."
     yield from (model.sentence for model in variable.models)
@@ -85,7 +87,7 @@ def _coefficients(variable: VariableAgreement) -> Iterator[list[str]]:
 def _pairs(pairs: Sequence[Pair]) -> Table:
     rows = [
         [
-            f"{pair.first}, {pair.second}",
+            f"{_called(pair.first)}, {_called(pair.second)}",
             f"{pair.items:,}",
             percent(pair.exact_agreement),
             number(pair.kappa),
@@ -97,24 +99,33 @@ def _pairs(pairs: Sequence[Pair]) -> Table:
 
 
 def _confusion(confusion: Confusion) -> Iterator[Block]:
-    """The table, with numbers for long labels. With many labels, the commonest disagreements."""
-    if confusion.rows == confusion.columns:
-        sides = "the first of each pair", "the second"
-    else:
-        sides = confusion.rows[0] if len(confusion.rows) == 1 else "each coder", *confusion.columns
+    """The table, with numbers for long labels. If it is too wide, the commonest disagreements."""
+    down, across = "the first of each pair", "the second"
+    if confusion.rows != confusion.columns:
+        down = _called(confusion.rows[0]) if len(confusion.rows) == 1 else "each coder"
+        across = _called(confusion.columns[0])
     labels = [_shortened(label) for label in confusion.labels]
-    if len(labels) > MOST_LABELS_SHOWN:
-        yield "The commonest disagreements (--json has the whole table):"
-        yield Table([*sides, "Times"], _commonest(labels, confusion.counts), text_columns=2)
-        return
-    cells = [[f"{count:,}" for count in row] for row in confusion.counts]
-    headings = labels
-    widths = [max(map(len, column)) for column in zip(labels, *cells, strict=True)]
-    if max(map(len, labels)) + sum(width + 2 for width in widths) > TABLE_WIDTH:
-        headings = [f"({place})" for place in range(1, len(labels) + 1)]
-        labels = [f"{heading} {label}" for heading, label in zip(headings, labels, strict=True)]
-    yield f"Confusion table, with {sides[0]} down and {sides[1]} across:"
-    yield Table(["", *headings], [[label, *row] for label, row in zip(labels, cells, strict=True)])
+    numbers = [f"({place})" for place in range(1, len(labels) + 1)]
+    numbered = [f"{mark} {label}" for mark, label in zip(numbers, labels, strict=True)]
+    for headings, row_labels in ((labels, labels), (numbers, numbered)):
+        rows = [
+            [label, *(f"{count:,}" for count in counts)]
+            for label, counts in zip(row_labels, confusion.counts, strict=True)
+        ]
+        table = Table(["", *headings], rows)
+        if _width(table) <= TABLE_WIDTH:
+            yield f"Confusion table, with {down} down and {across} across:"
+            yield table
+            return
+    if commonest := _commonest(labels, confusion.counts):
+        yield "The commonest disagreements (--json has the whole confusion table):"
+        yield Table([down, across, "Times"], commonest, text_columns=2)
+
+
+def _width(table: Table) -> int:
+    """The columns that it takes in a terminal, with two spaces between its own."""
+    widths = [max(map(len, column)) for column in zip(table.columns, *table.rows, strict=True)]
+    return sum(widths) + 2 * (len(widths) - 1)
 
 
 def _commonest(labels: Sequence[str], counts: Sequence[Sequence[int]]) -> list[list[str]]:
@@ -124,7 +135,7 @@ def _commonest(labels: Sequence[str], counts: Sequence[Sequence[int]]) -> list[l
         for column, count in enumerate(row_counts)
         if row != column and count
     ]
-    most = sorted(disagreements, reverse=True)[:MOST_LABELS_SHOWN]
+    most = sorted(disagreements, reverse=True)[:MOST_DISAGREEMENTS_SHOWN]
     return [[first, second, f"{count:,}"] for count, first, second in most]
 
 
@@ -149,6 +160,12 @@ def _summary(variables: Mapping[str, VariableAgreement]) -> Iterator[Table]:
     ]
     if verdicts:
         yield Table(["Variable", "Model", "Agrees", "Its κ", "Coders' κ"], verdicts, text_columns=3)
+
+
+def _called(rater: str) -> str:
+    """A rater's name. A model that is called `model` need not be marked as one."""
+    name = rater.removeprefix(MODEL_PREFIX).strip()
+    return name if name.casefold() == "model" else rater
 
 
 def _shortened(label: str) -> str:
