@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from thinslice import Sampling
 from thinslice.benchmarks.preparing.cut import cut, cut_clip
 from thinslice.benchmarks.preparing.derived import is_outdated
 from thinslice.benchmarks.preparing.websafe import convert
+from thinslice.building.dyads.quality import microphone
 from thinslice.core.errors import MediaError
 from thinslice.core.records import Clip, FrameSpan, TimeSpan
 from thinslice.media.clips import has_plain_sound, read_frames, read_sound, read_stimulus
@@ -24,6 +26,7 @@ from thinslice.media.sound import read_channels, read_mono
 from thinslice.media.spacing import evenly_spaced, uniform
 from thinslice.media.spans import clip_range
 from thinslice.media.timeline import read_timeline
+from thinslice.runs import transcripts
 
 PICTURES = "testsrc2=s=32x32:r=30"
 LOW, HIGH = "sin(2*PI*440*t)/2", "sin(2*PI*880*t)/2"
@@ -225,6 +228,24 @@ def test_a_window_past_the_sounds_end_is_refused(make):
         heard(held(make), TimeSpan(6, 8))
 
 
+def test_sound_past_the_limit_is_refused_before_it_is_decoded(make):
+    with pytest.raises(MediaError, match="60 minutes at most"):
+        read_mono(held(make), (0, 7200))
+
+
+def test_a_window_after_the_sound_has_ended_is_silent(make):
+    path = make("short.mp4", f"{PICTURES}:d=4", f"aevalsrc={LOW}:d=1")
+    sounds = [heard(path, TimeSpan(start, start + 2)) for start in (0, 2)]
+    assert [len(sound) for sound in sounds] == [32000, 32000]
+    assert (pitch(sounds[0]), sounds[1].any()) == (440, False)
+
+
+def test_a_dyads_microphone_hears_opposite_channels_and_a_second_track(make):
+    path = make("microphones.mkv", "aevalsrc=0", f"aevalsrc={LOW}|-{LOW}", options="-t 1")
+    levels = [amplitude(microphone(path, channel, 0, 1, 16000), 440) for channel in (None, 1, 2)]
+    assert levels == pytest.approx([0.5, 0, 0.5], abs=0.03)
+
+
 def test_sound_that_starts_before_the_pictures(make):
     late = "-vf setpts=PTS+2/TB -fps_mode passthrough"
     path = make("late.mkv", f"{PICTURES}:d=1", f"aevalsrc={LOW}:d=3", options=late)
@@ -303,6 +324,17 @@ def test_hdr_colours_come_out_as_they_were(make, tmp_path, curve):
         (picture,) = read_frames(clip(copy), Sampling(frames=1)).pixels
         assert picture[16, 8] == pytest.approx(RED, abs=6)
         assert picture[16, 56] == pytest.approx((128, 128, 128), abs=6)
+
+
+@pytest.mark.parametrize(
+    ("channels", "is_kept"), [(f"{LOW}|{LOW}", True), (f"{LOW}|-{LOW}", False)]
+)
+def test_a_transcript_of_what_the_first_reader_heard(make, tmp_path, channels, is_kept):
+    source = clip(make(f"{is_kept}.mp4", PICTURES, f"aevalsrc={channels}", options="-t 1"))
+    (path := tmp_path / "entry.json").write_text('{"format_version": 1, "text": ""}')
+    workers = SimpleNamespace(call=lambda _, read, *arguments: read(*arguments))
+    assert (transcripts._valid_entry(path, source, "card", workers) is not None) == is_kept
+    assert ("reader_version" in path.read_text()) == is_kept
 
 
 def test_files_that_the_first_reader_made_are_made_again(make, tmp_path):

@@ -132,6 +132,11 @@ def test_windows_in_any_order_give_what_each_gives_alone(videos, name):
         assert max(likeness) > 0.98
 
 
+def test_a_program_streams_sound_from_wherever_a_seek_lands(videos):
+    for start in np.arange(1.6, 4, 0.1).tolist():
+        assert read_mono(videos / "interlaced.mpg", (start, start + 0.2)).std() > 0.2
+
+
 def test_a_file_that_is_replaced_is_opened_anew(videos, tmp_path):
     (clip,) = windows(tmp_path / "visit.mp4", 1, 1, end=1)
     for name in ("fps25.mp4", "edit_list.mp4"):

@@ -36,7 +36,8 @@ def tone_mapped(signal: NDArray[np.uint16], frame: av.VideoFrame) -> NDArray[np.
         light = light @ BT2020_TO_BT709.T
     # Levels that follow the root of the light are fine enough in the shadows too.
     levels = np.sqrt((light / BRIGHTEST).clip(0, 1)) * (LEVELS - 1)
-    return _byte_by_level()[levels.astype(np.uint16)].reshape(signal.shape)
+    picture: NDArray[np.uint8] = _byte_by_level()[levels.astype(np.uint16)]
+    return picture.reshape(signal.shape)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition, Stream
 
 from thinslice.core.errors import MediaError, MissingMediaError
 
@@ -175,6 +175,13 @@ def audio_stream(container: InputContainer) -> av.AudioStream | None:
 def audio_streams(container: InputContainer) -> list[av.AudioStream]:
     """Every sound track that can be decoded, in the file's order."""
     return [stream for stream in container.streams.audio if stream.codec_context is not None]
+
+
+def ignore_all_but(container: InputContainer, wanted: Stream) -> None:
+    """Have FFmpeg pass over the bytes of every other stream."""
+    for stream in container.streams:
+        if stream.index != wanted.index:
+            stream.discard = Discard.all
 
 
 def start_seconds(container: InputContainer) -> float:

@@ -14,6 +14,7 @@ from thinslice.media.container import (
     BARE_STREAMS,
     LeftOpen,
     damaged,
+    ignore_all_but,
     open_container,
     reading,
     video_stream,
@@ -31,7 +32,7 @@ class Stored(NamedTuple):
     """Its index in the timeline."""
     frame: av.VideoFrame
     """Its pixels and tags."""
-    pixel_aspect: Fraction | None
+    pixel_aspect: Fraction
     """The shape of its pixels, as its codec states it."""
 
 
@@ -116,6 +117,7 @@ class Decoder:
     def _open(self) -> None:
         self._container = open_container(self._timeline.path)
         self._stream = video_stream(self._container, self._timeline.path)
+        ignore_all_but(self._container, self._stream)
         self._begin_with(self._container.demux(self._stream), keyframe=-1)
 
     def _seek(self, key: int) -> None:
@@ -152,7 +154,8 @@ class Decoder:
                 return None  # A frame is accepted only by its timestamp.
             else:
                 number = index
-            self._latest = Stored(number, frame, self._stream.codec_context.sample_aspect_ratio)
+            pixel_aspect = self._stream.codec_context.sample_aspect_ratio or Fraction(1)
+            self._latest = Stored(number, frame, pixel_aspect)
             if number == index:
                 return self._latest
         return None

@@ -83,7 +83,7 @@ def _end_in_mp4(container: InputContainer, stream: Stream) -> float:
         for packet in container.demux(stream):
             if packet.pts is not None and packet.pts >= last_tick and not packet.is_discard:
                 last_tick = packet.pts + (packet.duration or 1)
-    return float(last_tick * (stream.time_base or 0))
+    return float(last_tick * stream.time_base) if stream.time_base else 0
 
 
 @dataclass(slots=True)

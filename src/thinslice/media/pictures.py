@@ -73,6 +73,6 @@ def upright_picture(
 
 def stretch_of(timeline: Timeline, stored: Stored) -> float:
     """How many times wider the frame's shape is than the first frame's; exactly 1 if the same."""
-    shape = stored.frame.width * (stored.pixel_aspect or 1) / stored.frame.height
+    shape = stored.frame.width * stored.pixel_aspect / stored.frame.height
     stretch = float(shape / timeline.stored_shape)
     return 1 if abs(stretch - 1) <= SAME_SHAPE else stretch

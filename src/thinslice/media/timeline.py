@@ -20,6 +20,7 @@ from thinslice.media.container import (
     audio_streams,
     damaged,
     file_version,
+    ignore_all_but,
     open_media,
     remembered,
     start_seconds,
@@ -89,12 +90,13 @@ class Timeline:
 
     def seconds_after(self, frames: range, origin: int) -> NDArray[np.float64]:
         """How long after the frame `origin` each of the frames appears."""
-        if frames.start in self.edges or origin in self.edges:
-            appears = self.pts[frames.start : frames.stop] * float(self.time_base)
-            appears[0] = self.seconds(frames.start)
-            return appears - self.seconds(origin)
-        ticks = self.pts[frames.start : frames.stop] - self.pts[origin]
-        return ticks * float(self.time_base)
+        pts, tick = self.pts[frames.start : frames.stop], float(self.time_base)
+        seconds: NDArray[np.float64] = (pts - self.pts[origin]) * tick
+        if origin in self.edges:
+            seconds = pts * tick - self.edges[origin]
+        if frames.start in self.edges:
+            seconds[0] = self.edges[frames.start] - self.seconds(origin)
+        return seconds
 
     @property
     def end_seconds(self) -> float:
@@ -178,6 +180,7 @@ def _find_frames(
 def _scan_packets(container: InputContainer, path: Path) -> _Packets | None:
     """Read the timestamps without decoding; `None` where they cannot be relied on."""
     stream = video_stream(container, path)
+    ignore_all_but(container, stream)
     shown, keyframes = array("q"), array("q")
     reliable = container.format.name not in COUNTED_FORMATS
     packet_count = 0

@@ -12,7 +12,13 @@ import numpy as np
 from av.container import InputContainer
 
 from thinslice.core.errors import MediaError
-from thinslice.media.container import BARE_STREAMS, audio_streams, open_media, start_seconds
+from thinslice.media.container import (
+    BARE_STREAMS,
+    audio_streams,
+    ignore_all_but,
+    open_media,
+    start_seconds,
+)
 from thinslice.media.length import RESTART_SECONDS, read_extent
 from thinslice.media.mixing import Samples, mixed_channels
 
@@ -76,6 +82,7 @@ class TrackReader:
         """
         first = self._place_of(span[0]) if span else 0
         length = round((span[1] - span[0]) * self._rate) if span else None
+        self._require_within_limit(length or 0)
         self._hold(first, math.inf if length is None else first + length)
         if length is None:
             length = self._held[-1].stop if self._held else 0
@@ -99,13 +106,18 @@ class TrackReader:
         self._held_from = first
         while self._reached < stop and (piece := next(self._pieces, None)):
             self._reached, self._channels = piece.stop, len(piece.samples)
-            if first + MAX_SOUND_SECONDS * self._rate < piece.first < stop:
-                raise MediaError(
-                    f"{self._path}: a clip's sound may last {MAX_SOUND_SECONDS // 60} minutes at "
-                    "most. Use a shorter clip."
-                )
+            if piece.first < stop:
+                self._require_within_limit(piece.first - first)
             if piece.stop > first:
                 self._held.append(piece)
+
+    def _require_within_limit(self, samples: int) -> None:
+        # A recording of exactly that length often runs on for a moment.
+        if samples > (MAX_SOUND_SECONDS + 1) * self._rate:
+            raise MediaError(
+                f"{self._path}: a clip's sound may last {MAX_SOUND_SECONDS // 60} minutes at most. "
+                "Use shorter clips, such as a codebook's windows."
+            )
 
     def _placed(self, chunks: Iterable[_Chunk]) -> Generator[_Placed]:
         """Put each chunk right after the last, unless its timestamp is clearly elsewhere."""
@@ -146,6 +158,7 @@ def _can_seek(container: InputContainer, path: Path) -> bool:
 
 
 def _decoded(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+    ignore_all_but(container, stream)
     for number, packet in enumerate(container.demux(stream)):
         try:
             yield from stream.decode(packet)
@@ -164,5 +177,6 @@ def _resampled(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[_Chunk]:
         resampler = av.AudioResampler(format="flt", rate=rate)
         for frame in itertools.chain(alike, [None]):  # `None` drains it.
             for piece in resampler.resample(frame):
-                interleaved = piece.to_ndarray().astype(np.float32, copy=False)
+                count = piece.samples * piece.layout.nb_channels
+                interleaved = np.frombuffer(bytes(piece.planes[0]), np.float32, count)
                 yield _Chunk(piece.time, interleaved.reshape(piece.samples, -1).T)
