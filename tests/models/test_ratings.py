@@ -56,6 +56,7 @@ def test_replies_that_give_four(reply):
         "I'd say 3, maybe 4", "Between 3 and 4", "There are 2 people.", "There is 1 child.",
         "The adult smiles 3 times.", "The fourth option", "1. She smiles\n2. He waves",
         "It is not a 5.", "I cannot rate this on a scale of 1 to 5.", "It is more than a 3.",
+        "The child is 3.",
     ],
 )  # fmt: skip
 def test_replies_that_give_no_rating(reply):
@@ -93,6 +94,13 @@ def test_a_number_among_categories_is_their_text_and_not_their_place():
     prompt = FAST.prompt(Wording("q", "", "How many?", tuple(Option(n, n) for n in "012")))
     replies = [interpret(prompt, Answer("q", reply)).choice for reply in ("1", "2", "3", "A")]
     assert replies == ["1", "2", None, "0"]
+
+
+def test_a_category_may_be_given_with_its_definition():
+    options = Option("toy", "toy", definition="Both hold it."), Option("face", "face")
+    prompt = FAST.prompt(Wording("q", "", "At what?", options))
+    for reply in ("toy", "toy: Both hold it.", "A. toy: Both hold it."):
+        assert interpret(prompt, Answer("q", reply)).choice == "toy"
 
 
 def test_every_wording_asks_for_a_number():

@@ -134,7 +134,8 @@ def test_coders_files_and_more_recordings_come_after_the_run(code, command, tmp_
     assert {name.partition("_")[0] for name in model.asked} == {"v0"}
     (tmp_path / "coding.csv").write_text(CODING.replace("5.4,1", "5.4,4"))
     assert thinslice.score(tmp_path / "run").accuracy == 7 / 8
-    assert "covers 8 of the 18 asked" in command("score", tmp_path / "run").stdout
+    printed = " ".join(command("score", tmp_path / "run").stdout.split())
+    assert "attention 9 9 5 4 80.0%" in printed and "covers 8 of the 18 asked" in printed
     refused = command("export", tmp_path / "run", "--out", tmp_path / "coding.csv")
     assert (refused.returncode, "is a file that run needs" in refused.stderr) == (2, True)
 

@@ -83,6 +83,11 @@ class Option:
     definition: str = ""
     """When to choose it, as a codebook says. A respondent reads this too."""
 
+    @property
+    def defined_text(self) -> str:
+        """Its text with any definition after it, as it is shown."""
+        return f"{self.text}: {self.definition}" if self.definition else self.text
+
 
 @dataclass(frozen=True, slots=True)
 class Scale:

@@ -1,6 +1,6 @@
 """A question's options or scale, as the lines of a prompt."""
 
-from thinslice.core.records import Option, Scale, Wording
+from thinslice.core.records import Scale, Wording
 
 
 def listed_options(wording: Wording) -> str:
@@ -10,11 +10,9 @@ def listed_options(wording: Wording) -> str:
             f"{point.text} = {point.definition}" for point in wording.options if point.definition
         ]
         return "\n".join([_range_of(wording.scale), *anchors])
-    return "\n".join(f"{letter}. {_defined(option)}" for letter, option in wording.choices.items())
-
-
-def _defined(option: Option) -> str:
-    return f"{option.text}: {option.definition}" if option.definition else option.text
+    return "\n".join(
+        f"{letter}. {option.defined_text}" for letter, option in wording.choices.items()
+    )
 
 
 def _range_of(scale: Scale) -> str:

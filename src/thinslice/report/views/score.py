@@ -145,15 +145,20 @@ def _tag_heading(tag: str) -> str:
 
 
 def _rates(score: Score) -> Table:
-    def cells(rate: Rate) -> list[str]:
-        counts = (f"{count:,}" for count in (rate.questions, rate.answered, rate.correct))
-        return [*counts, percent(rate.accuracy), percent_range(rate.interval)]
+    # Coders' files may be a key to only some of the windows.
+    keyed = {name: variable.keyed for name, variable in score.variables.items() if variable.counts}
 
-    rows = [["all", "", *cells(score)]]
+    def cells(rate: Rate, with_key: int | None) -> list[str]:
+        counts = (rate.questions, rate.answered, with_key, rate.correct)
+        shown = (f"{count:,}" for count in counts if count is not None)
+        return [*shown, percent(rate.accuracy), percent_range(rate.interval)]
+
+    rows = [["all", "", *cells(score, sum(keyed.values()) if keyed else None)]]
     for tag, rates in score.by.items():
         for place, (value, rate) in enumerate(rates.items()):
-            rows.append(["" if place else _tag_heading(tag), value, *cells(rate)])
-    return Table(["By", "", "Asked", "Answered", "Right", "Accuracy", "95% CI"], rows, 2)
+            rows.append(["" if place else _tag_heading(tag), value, *cells(rate, keyed.get(value))])
+    counted = ["Asked", "Answered", "With key"] if keyed else ["Asked", "Answered"]
+    return Table(["By", "", *counted, "Right", "Accuracy", "95% CI"], rows, 2)
 
 
 def _distribution(score: Score) -> Table:

@@ -76,7 +76,11 @@ def option_text(reply: Reply) -> set[str]:
     options = distinct(reply.choices)
     for text in (reply.text, reply.text[opening.end() :] if opening else ""):
         stems = tuple(word.stem for word in words_of(text))
-        alike = {label for label, option in options.items() if stems_of(option.text) == stems}
+        alike = {
+            label
+            for label, option in options.items()
+            if stems in (stems_of(option.text), stems_of(option.defined_text))
+        }
         same = {label for label in alike if _bare(options[label].text) == _bare(text)}
         if same or (alike and "?" not in text):
             return same or alike

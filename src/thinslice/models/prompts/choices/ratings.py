@@ -22,7 +22,8 @@ LEGEND = re.compile(
 IN_PROSE = re.compile(
     rf"""
     (?: \b(?: say | choose | pick | select | go[ ]with | as | at[ ]about    # I'd say 4
-            | an? | is | be | it's | that's )                               # It is a 4
+            | an? | it's | that's                                           # She is a 4
+            | (?:it|this|that|level) [ ] (?:is|would[ ]be) )                # Not: The child is 3
         (?:[ ](?:about|around|maybe|perhaps|roughly|probably|solid))? [ ]
       | \b(?:rate|rated|score|scored) [ ] (?:[a-z']{{1,20}}[ ]){{0,6}}      # I rate her warmth 4
       | ^ (?:about|around|maybe|probably) [ ]
