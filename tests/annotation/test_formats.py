@@ -434,6 +434,7 @@ BAD_FILES = [
     ("a.csv", "start,end,text\n0:00:01:12,2,x\n", "row 2: start is '0:00:01:12'"),
     ("a.tsv", "start\tend\ttext\n0\t2480\tHi.\n", "may be milliseconds.*start_ms"),
     ("a.csv", "video,start,end,code\nv,1,2,x\nTotal,1,2,\n", "row 3: .* row of totals"),
+    ("a.csv", "ordinal;onset;offset\n1;28.846;29.000\n", "onset '28.846' is ambiguous"),
     ("a.csv", "clip,rating\n1,2\n", "has no column start"),
 ]
 

@@ -1,7 +1,5 @@
 """Any annotation files as one table."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,7 +25,7 @@ TIMES = ("start", "end")
 MOST_TIERS_LISTED = 40
 
 
-def annotations(*files: str | os.PathLike[str], tiers: Sequence[str] = ()) -> pl.DataFrame:
+def annotations(*files: str | os.PathLike[str], tiers: Sequence[str] = ()) -> "pl.DataFrame":
     """One row for each annotation, utterance or event in the files, with times in seconds.
 
     A folder stands for the annotation files in it. `tiers` keeps only those that it names.
@@ -42,7 +40,7 @@ def read_files(paths: Iterable[Path], tiers: Sequence[str] = ()) -> list[Annotat
     return _kept_apart(_with_only(files, tiers) if tiers else files)
 
 
-def as_frame(files: Sequence[AnnotationFile]) -> pl.DataFrame:
+def as_frame(files: Sequence[AnnotationFile]) -> "pl.DataFrame":
     """The files' annotations, in the table's columns."""
     import polars as pl
 

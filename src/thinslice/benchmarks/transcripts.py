@@ -15,7 +15,7 @@ from thinslice.benchmarks.base import Benchmark
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, MediaError, abridged
 from thinslice.core.names import caseless
-from thinslice.core.records import Clip, TimeSpan
+from thinslice.core.records import Clip, FrameSpan, TimeSpan
 from thinslice.core.tables import read_text
 from thinslice.media.container import require_file
 from thinslice.media.spans import Clock, file_seconds, read_excerpt
@@ -104,9 +104,9 @@ class TranscriptFiles:
         """The clip's seconds in the file; `None` if the file is of just this clip."""
         if caseless(named_after(path)) == caseless(clip.id) != caseless(_recording(clip)):
             return None
-        if isinstance(clip.span, TimeSpan) or not (clip.span or clip.cut_from):
-            return clip.span
-        return self._workers.call(clip.video, frames_in_seconds, clip, self._clock)
+        if isinstance(clip.span, FrameSpan) or clip.cut_from:
+            return self._workers.call(clip.video, frames_in_seconds, clip, self._clock)
+        return clip.span
 
 
 def frames_in_seconds(clip: Clip, clock: Clock) -> TimeSpan:

@@ -7,6 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from thinslice.annotation.formats.naming import named_after
 from thinslice.annotation.formats.plain import COLUMNS as PLAIN_COLUMNS
+from thinslice.annotation.formats.plain import refuse_totals
 from thinslice.annotation.records import Annotation, Contents
 from thinslice.core.console import log
 from thinslice.core.names import composed
@@ -118,6 +119,7 @@ def _events(
     open_events: dict[tuple[str, ...], int] = {}
     for row in rows:
         with faults.at(row):
+            refuse_totals(table, row)
             event = _event(row, observation, modifiers)
             state = (event.participant, event.text, *event.codes.values())
             status = row["status"].upper()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from thinslice.annotation.formats import MAX_BYTES
 from thinslice.annotation.formats.naming import named_after, recording_name
+from thinslice.annotation.formats.plain import refuse_totals
 from thinslice.annotation.records import Annotation, Contents, Tier
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
@@ -87,6 +88,7 @@ def read_export(path: Path) -> Contents:
                 if values not in cells and row.nullable(f"{prefix}onset"):
                     cell = Row(row.number, dict(zip(columns, values, strict=True)))
                     with faults.at(row):
+                        refuse_totals(table, row)
                         cells[values] = _exported_cell(cell, path, prefix.removesuffix("."))
             contents.annotations.extend(cells.values())
     return _with_open_cells_as_points(path, contents)
@@ -110,8 +112,10 @@ def _exported_cell(row: Row, path: Path, column: str) -> Annotation:
 
 
 def _time(row: Row, column: str) -> float:
-    time = row.seconds(column) or 0
-    return time if ":" in row[column] else time / 1000
+    """Seconds from a clock time, or from whole milliseconds, which a spreadsheet may group."""
+    if ":" in row[column] or not row.nullable(column):
+        return row.seconds(column) or 0
+    return row.integer(column) / 1000
 
 
 def _database(path: Path, text: str) -> Contents:

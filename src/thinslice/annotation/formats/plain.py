@@ -74,12 +74,11 @@ def read(path: Path) -> Contents:
     recordings = recording_names({row["recording"] for row in table.rows})
     tier_columns = _tier_columns(table)
     annotations = []
-    tiers = {}
+    tiers: dict[Tier, None] = {}
     with RowFaults(path) as faults:
         for row in table.rows:
             with faults.at(row):
-                if row is table.rows[-1] and row.label(table.columns[0]) in TOTALS:
-                    raise ValueError("it looks like a row of totals; delete it")
+                refuse_totals(table, row)
                 recording = recordings[row["recording"]] or _only_recording(table)
                 annotation = _annotation(table, row, recording)
                 if not tier_columns:
@@ -90,6 +89,12 @@ def read(path: Path) -> Contents:
                         annotations.append(replace(annotation, tier=tier.name, text=code))
     _refuse_unmarked_milliseconds(table, annotations)
     return Contents(annotations=annotations, tiers=list(tiers))
+
+
+def refuse_totals(table: Table, row: Row) -> None:
+    """Raise ValueError for a spreadsheet's last row of sums, which would pass for an annotation."""
+    if row is table.rows[-1] and row.label(table.columns[0]) in TOTALS:
+        raise ValueError("it looks like a row of totals; delete it")
 
 
 def _refuse_unmarked_milliseconds(table: Table, annotations: Sequence[Annotation]) -> None:

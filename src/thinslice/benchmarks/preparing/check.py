@@ -80,7 +80,9 @@ def check(
 ) -> Checked:
     """Look for bad rows and bad media in a benchmark or set file, and count its questions."""
     benchmark = read_benchmark(name, data, split=split)
-    findings = [Finding("schema", fault) for fault in benchmark.faults]
+    # A codebook has no rows: its faults are recordings that cannot be read.
+    kind = "damaged_media" if benchmark.rules.is_codebook else "schema"
+    findings = [Finding(kind, fault) for fault in benchmark.faults]
     if not benchmark.questions and not findings:
         findings.append(Finding("schema", "the table has a header but no rows"))
     clips = sorted(benchmark.clips.values(), key=lambda clip: clip.video)
