@@ -75,7 +75,7 @@ def _add_tier(contents: Contents, tier: Tier, entries: list[tuple[str, ...]]) ->
             annotation = Annotation(
                 recording=tier.recording,
                 tier=tier.name,
-                start=float(times[0]),
+                start=float(times[0]) or 0.0,  # Some programs write -0.
                 end=float(times[-1]),
                 text=text,
                 place=f"tier {tier.name}, {'point' if is_point else 'interval'} {number}",
