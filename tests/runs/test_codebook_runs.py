@@ -220,11 +220,19 @@ def test_a_recording_is_hashed_once_even_without_a_cache(recording, unwritable_c
     assert files.file_digest(recording) == first
 
 
+def test_a_benchmarks_dry_run_loads_a_model_only_if_asked(command, tiny, scenes):
+    arguments = "run", "nest", "--data", scenes, "--model", tiny("smolvlm"), "--frames", 1
+    arguments += ("--limit", 1)
+    assert "Loading" not in command(*arguments, "--dry-run").stderr
+    assert "Time: about" in command(*arguments, "--dry-run", "--timed").stdout
+    assert "--timed needs --dry-run" in command(*arguments, "--timed").stderr
+
+
 def test_a_dry_run_times_a_local_model_and_keeps_nothing(command, tiny, tmp_path, recording):
     codebook = write_codebook(tmp_path, recording)
     arguments = "run", codebook, "--frames", 1, "--out", tmp_path / "run", "--dry-run"
     done = command(*arguments, "--model", tiny("smolvlm"))
-    assert "a clip, from really answering 3" in " ".join(done.stdout.split())
+    assert "a clip, timed on 3" in " ".join(done.stdout.split())
     assert not (tmp_path / "run").exists()
     assert not [*(tmp_path / "cache").glob("encodings/*"), *(tmp_path / "cache").glob("prefixes/*")]
     model = coder()

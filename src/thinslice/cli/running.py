@@ -97,21 +97,30 @@ def run(
     split: options.Split = None,
     skip_bad_rows: options.SkipBadRows = False,
     dry_run: DryRun = False,
+    timed: Annotated[
+        bool | None,
+        Option(
+            "--timed/--untimed",
+            help="With --dry-run: load a local model and have it answer a few clips, to tell how "
+            "long all will take. [default: for a codebook]",
+        ),
+    ] = None,
 ) -> None:
-    """Ask a model a benchmark's or a codebook's questions. The same command again resumes.
-
-    With --dry-run, a local model answers a few clips, to tell how long all of them will take.
-    """
+    """Ask a model a benchmark's or a codebook's questions. The same command again resumes."""
+    is_here = isinstance(placement, contextlib.nullcontext)
+    if timed and not (dry_run and is_here):
+        raise InputError("--timed needs --dry-run, and times only this machine, without --ray.")
     benchmark = thinslice.load_benchmark(bench, data, split=split, skip_bad_rows=skip_bad_rows)
     benchmark = selection.of(benchmark)
     if dry_run:
         from thinslice.cli import printing
         from thinslice.report.views.estimate import estimate_section
 
+        if timed is None:
+            # A benchmark's dry run is often made on a machine that cannot hold its model.
+            timed = is_here and benchmark.rules.is_codebook
         with contextlib.closing(loader(model)) as backend:
-            # A cluster's speed cannot be told from this machine's.
-            is_here = isinstance(placement, contextlib.nullcontext)
-            estimate = thinslice.estimate(benchmark, backend, out, settings, timed=is_here)
+            estimate = thinslice.estimate(benchmark, backend, out, settings, timed=timed)
         printing.print_section(estimate_section(estimate, settings.max_cost))
         return
     with (

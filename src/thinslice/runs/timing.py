@@ -14,7 +14,7 @@ from thinslice.runs.planning import Task
 
 TIMED_CLIPS = 4
 ENOUGH_SECONDS = 20
-"""No further clip is begun once this much has been timed."""
+"""No further clip is begun once this much has been timed, not counting the first clip."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,11 +45,13 @@ def time_tasks(job: Job, tasks: Sequence[Task], workers: MediaWorkers) -> Timing
     times: list[float] = []
     with job.model.without_caches():
         for task in tried:
-            if sum(times) < ENOUGH_SECONDS and (seconds := _timed(job, task, workers)) is not None:
+            if sum(times[1:]) >= ENOUGH_SECONDS:
+                break
+            if (seconds := _timed(job, task, workers)) is not None:
                 times.append(seconds)
     if not times:
         return None
-    steady = times[1:] or times  # The first also pays for starting the decoder and the kernels.
+    steady = times[1:] or times  # The first also starts the decoder and checks the fast path.
     per_clip = sum(steady) / len(steady)
     loading += max(0.0, times[0] - per_clip)
     return Timing(

@@ -51,7 +51,7 @@ def estimates_section(estimates: Estimates, title: str) -> Section:
 def _time_needed(timing: Timing) -> str:
     return (
         f"Time: about {_duration(timing.seconds)} on this machine. That is "
-        f"{_duration(timing.seconds_per_clip)} a clip, from really answering {timing.timed_clips}, "
+        f"{_duration(timing.seconds_per_clip)} a clip, timed on {timing.timed_clips}, "
         f"and {_duration(timing.loading_seconds)} to start. Clips in the cache are quicker."
     )
 
