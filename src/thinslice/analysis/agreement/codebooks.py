@@ -36,12 +36,8 @@ class CodebookFile(NamedTuple):
 
     def variables(self) -> dict[str, Variable]:
         """Its variables with their mappings, by their loose names."""
-        variables = {}
-        for question in read_codebook_file(self.path).questions:
-            scale = (question.scale.first, question.scale.last) if question.scale else None
-            variable = Variable(question.id, tuple(question.options), scale, question)
-            variables[loosely(question.id)] = variable
-        return variables
+        questions = read_codebook_file(self.path).questions
+        return {loosely(question.id): question.variable() for question in questions}
 
     def windows(self) -> Benchmark:
         """Its set, without a key. This looks at every recording."""

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from thinslice.annotation.variables import Variable
 from thinslice.benchmarks.cells import LETTERS
 from thinslice.benchmarks.rules import Rules
 from thinslice.benchmarks.setfile.coding import CodersFiles, TierMapping
@@ -146,6 +147,11 @@ class CodebookQuestion(TierMapping):
             for point in scale.points
         )
         return Wording(self.id, instructions, self.text, points, scale)
+
+    def variable(self) -> Variable:
+        """The question as it is looked for in coders' files."""
+        ends = (self.scale.first, self.scale.last) if self.scale else None
+        return Variable(self.id, tuple(self.options), ends, mapping=self)
 
 
 @strictly

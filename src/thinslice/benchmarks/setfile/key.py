@@ -112,8 +112,7 @@ def _variable(question: CodebookQuestion, codebook: Codebook) -> Variable:
     if codebook.window is None and question.coverage is None:
         # A short annotation may rate a whole recording, as it has no neighbour to belong to.
         question = replace(question, coverage=0)
-    scale = (question.scale.first, question.scale.last) if question.scale else None
-    return Variable(question.id, tuple(question.options), scale, mapping=question)
+    return question.variable()
 
 
 def _is_a_models(file: AnnotationFile) -> bool:
