@@ -10,7 +10,8 @@ from support.make_videos import NOT_VIDEOS, VIDEOS, expected, frame_index
 from thinslice.core.errors import MediaError
 from thinslice.core.records import Clip, FrameSpan
 from thinslice.media.clips import read_stimulus
-from thinslice.media.sampling import Sampling, uniform
+from thinslice.media.sampling import Sampling
+from thinslice.media.spacing import uniform
 from thinslice.media.worker import MediaWorkers
 
 READABLE = [name for name in VIDEOS if expected(name)["readable"]]

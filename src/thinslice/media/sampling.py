@@ -8,11 +8,8 @@ import numpy as np
 
 from thinslice.core.errors import InputError, MediaError
 from thinslice.media.spacing import TIMESTAMP_SLACK, evenly_spaced, frames_on_screen, spaced_through
-from thinslice.media.spacing import uniform as uniform
 from thinslice.media.spans import Clock as Clock
 from thinslice.media.spans import clip_range as clip_range
-from thinslice.media.spans import file_seconds as file_seconds
-from thinslice.media.spans import keyframe_index as keyframe_index
 from thinslice.media.timeline import MAX_SIDE_PIXELS, Timeline
 
 MAX_FRAMES = 1024
