@@ -1,3 +1,5 @@
+from .analysis.agreement import Agreement as Agreement
+from .analysis.agreement import agreement as agreement
 from .analysis.answer_rows import answer_table as answer_table
 from .analysis.answer_rows import export_answers as export_answers
 from .analysis.auditing import audit as audit
@@ -11,6 +13,8 @@ from .analysis.scoring import score as score
 from .analysis.scoring import score_predictions as score_predictions
 from .analysis.scoring.comparison import compare as compare
 from .analysis.scoring.spread import spreads as spreads
+from .annotation import read_annotations as read_annotations
+from .annotation.table import annotations as annotations
 from .benchmarks import Benchmark as Benchmark
 from .benchmarks import Definition as Definition
 from .benchmarks import Rules as Rules
@@ -32,6 +36,7 @@ from .building import build_questions as build_questions
 from .building import render_dyads as render_dyads
 from .building import scan_dyads as scan_dyads
 from .building import select_dyads as select_dyads
+from .building.demo import make_practice as make_practice
 from .core.errors import InputError as InputError
 from .core.errors import ThinsliceError as ThinsliceError
 from .core.records import Answer as Answer
@@ -41,9 +46,11 @@ from .core.records import Model as Model
 from .core.records import Option as Option
 from .core.records import Prompt as Prompt
 from .core.records import Question as Question
+from .core.records import Scale as Scale
 from .core.records import Status as Status
 from .core.records import Stimulus as Stimulus
 from .core.records import TimeSpan as TimeSpan
+from .core.records import Window as Window
 from .core.records import Wording as Wording
 from .media.sampling import Sampling as Sampling
 from .models import Backend as Backend

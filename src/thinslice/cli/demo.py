@@ -1,11 +1,11 @@
-"""The demo: synthetic sets, put through the ordinary commands."""
+"""Commands that make synthetic data: the demo, and the tutorial's practice folder."""
 
 import logging
 import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Exit, Option, Typer
+from typer import Argument, Context, Exit, Option, Typer
 
 MODEL = "hf:HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 NOTE = (
@@ -54,3 +54,14 @@ def demo(
     command("report", *runs, "--note", NOTE, "--out", out / "report.html")
     print(f"The report is at {(out / 'report.html').absolute()}")
     raise Exit(status)
+
+
+@commands.command()
+def practice(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder to write.")],
+) -> None:
+    """Make cartoon videos and two simulated coders' files, to follow the tutorial with."""
+    from thinslice.building.demo import make_practice
+
+    make_practice(folder)
+    print(f"The videos are in {folder / 'visits'}, and the coders' files in {folder / 'coding'}.")
