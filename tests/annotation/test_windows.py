@@ -353,3 +353,42 @@ def test_a_real_datavyu_file_gives_one_of_its_named_codes(real):
     assert [code.value for code in result.codes] == [None, first.codes["hand"]]
     names = [variable.name for variable in code_as_they_are([project], window=60).variables]
     assert names == ["childhands.hand", "childhands.look", "parenthands.hand", "parenthands.look"]
+
+
+def coders_and_recordings(result):
+    return sorted({(code.coder, code.recording) for code in result.codes})
+
+
+@pytest.mark.parametrize("coders", [("anna", "ben"), ("coder1", "coder2"), ("rater_a", "rater_b")])
+def test_files_named_after_their_coders_alone_are_about_the_only_recording(coders):
+    files = [file(f"{coder}.TextGrid", (0, 30, "toy")) for coder in coders]
+    result = code_as_they_are(files)
+    assert coders_and_recordings(result) == [(coder, "the recording") for coder in coders]
+    assert "on the same recording" in result.notes[0]
+    assert list(coded(files)[0]) == [(coder, "v1") for coder in coders]
+    with pytest.raises(InputError, match="is about any of the recordings"):
+        coded(files, recordings=("v1", "v2"))
+
+
+@pytest.mark.parametrize("other", ["garden", "visit2", "garden_anna"])
+def test_another_recordings_file_is_not_taken_for_a_coders(other):
+    files = [file(f"anna/{name}.eaf", (0, 30, "toy")) for name in ("kitchen", other)]
+    values, notes = coded(files, recordings=("kitchen",))
+    assert list(values) == [("anna", "kitchen")]
+    assert "left out" in notes
+
+
+def test_a_coders_name_is_known_where_the_other_coder_skipped_a_recording():
+    files = [file(f"{name}.eaf", (0, 1, "toy")) for name in ("v1_anna", "v1_ben", "v2_anna")]
+    result = code_as_they_are(files)
+    assert coders_and_recordings(result) == [("anna", "v1"), ("anna", "v2"), ("ben", "v1")]
+    assert result.notes == ("ben did not code gaze in v2.",)
+
+
+def test_an_observations_id_gives_its_recording_and_coder():
+    by_anna, by_ben = ((0, 30, "toy", {"recording": f"v1_{coder}"}) for coder in ("anna", "ben"))
+    for files in (
+        [file("export.csv", by_anna, by_ben)],
+        [file("anna.csv", by_anna), file("ben.csv", by_ben)],
+    ):
+        assert coders_and_recordings(code_as_they_are(files)) == [("anna", "v1"), ("ben", "v1")]

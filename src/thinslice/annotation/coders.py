@@ -76,7 +76,7 @@ def tiers_about(
     files: Sequence[AnnotationFile], recordings: Sequence[str], notes: Notes
 ) -> list[CodedTier]:
     """The files' tiers, each with its coder and with one of these recordings."""
-    known = Recordings(recordings)
+    known = Recordings(recordings, files)
     tiers: list[CodedTier] = []
     for file in files:
         by_recording = tiers_by_recording(file)
@@ -107,8 +107,14 @@ def tiers_by_recording(file: AnnotationFile) -> dict[str, dict[Tier, list[Annota
 def coded_tiers(
     file: AnnotationFile, tiers: dict[Tier, list[Annotation]], recording: str
 ) -> Iterator[CodedTier]:
-    """A file's tiers of one recording. Where one names no coder, the file's path does."""
+    """A file's tiers of one recording. Where one names no coder, the file's path does.
+
+    In a file of several observations, such as `visit1_anna` and `visit1_ben`, their ids do.
+    """
+    has_several = len({tier.recording for tier in file.tiers}) > 1
     for tier, annotations in tiers.items():
+        observation = tier.recording if has_several and not tier.media else ""
+        from_id = "_".join(_words_besides(observation, recording))
         linked = tier.recording if tier.media else ""
         yield CodedTier(
             path=file.path,
@@ -116,7 +122,7 @@ def coded_tiers(
             recording=recording,
             name=tier.name,
             participant=tier.participant,
-            coder=tier.coder or _coders_in(file.path, f"{recording} {linked}")[0],
+            coder=tier.coder or from_id or _coders_in(file.path, f"{recording} {linked}")[0],
             annotations=annotations,
             as_read=tier,
         )
@@ -124,16 +130,21 @@ def coded_tiers(
 
 def _coders_in(path: Path, recording: str) -> list[str]:
     """What the file's name, and then each folder's, has besides the recording's."""
-    taken = words_of(recording)
-    has_own_id = set(taken).isdisjoint(words_of(path.stem))  # p01_anna.eaf, which links GOPR7.mp4
+    # As in p01_anna.eaf, which links GOPR7.mp4.
+    has_own_id = set(words_of(recording)).isdisjoint(words_of(path.stem))
     names = []
     for name in [path.stem, *reversed(path.absolute().parent.parts)]:
-        words = [word for word in WORD.findall(composed(name)) if caseless(word) not in taken]
+        words = _words_besides(name, recording)
         if has_own_id and name == path.stem:
             words = [word for word in words if not LONG_NUMBER.search(word)]
         if words:
             names.append("_".join(words))
     return names or [path.name]
+
+
+def _words_besides(name: str, recording: str) -> list[str]:
+    taken = words_of(recording)
+    return [word for word in WORD.findall(composed(name)) if caseless(word) not in taken]
 
 
 def with_coders_apart(tiers: Sequence[CodedTier], notes: Notes) -> list[CodedTier]:
