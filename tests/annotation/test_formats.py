@@ -278,6 +278,12 @@ def test_subtitles_give_their_speakers(read, name, text):
     ]
 
 
+def test_an_srt_cues_number_is_told_from_its_words(read):
+    texts = ["", "1984\n", "born in\n1999\n"]
+    cues = [f"{n}\n00:00:0{n},000 --> 00:00:0{n},500\n{text}" for n, text in enumerate(texts, 1)]
+    assert rows(read("a.srt", "\n".join(cues)), "text") == [("",), ("1984",), ("born in 1999",)]
+
+
 def test_cues_that_are_empty_end_in_a_number_or_have_two_voices(read):
     cues = ["", "Room\n101", "7", "<v A>Hi <v.loud B>Ho &lt;3"]
     text = "".join(f"\n\n00:0{n}.000 --> 00:0{n}.500\n{cue}" for n, cue in enumerate(cues))

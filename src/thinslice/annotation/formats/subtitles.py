@@ -14,6 +14,7 @@ from thinslice.core.errors import InputError
 from thinslice.core.tables import read_text
 
 TIMING = re.compile(r"^[ \t]*[\d:.,]++[ \t]*-->.*", re.MULTILINE)  # 00:01.000 --> 00:02.500
+BEFORE_CUE_NUMBER = re.compile(r"\n(?=\d++ *\n[\d:.,]++[ \t]*-->)")
 # Teams has written 0:0:3.5, which pysubs2 reads as SRT and not as WebVTT.
 WITHOUT_HOURS = re.compile(r"(?<![\d:])(?=\d{1,2}:\d{1,2}[.,]\d)")
 VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")  # <v Ann> or <v.loud Ann>
@@ -39,7 +40,9 @@ def read_srt(path: Path) -> Contents:
     text = read_text(path, max_bytes=MAX_BYTES)
     if text.strip() and not TIMING.search(text):
         raise InputError(f"{path} is not SRT: it has no line like 00:00:01,000 --> 00:00:02,500.")
-    return _read_cues(path, re.sub(r"\n\s+", "\n", text))
+    # pysubs2 knows a cue's number by the blank line before it, and takes one from the last cue too.
+    cues = BEFORE_CUE_NUMBER.split(re.sub(r"\n\s+", "\n", text).strip())
+    return _read_cues(path, "\n\n".join([*cues, "1"]))
 
 
 def _read_cues(path: Path, text: str) -> Contents:
