@@ -56,6 +56,8 @@ def test_originals_are_never_overwritten(command, codes, tmp_path):
     for out in ("codes.csv", "link.csv", "other.csv"):
         assert command("annotations", codes, "--out", tmp_path / out).returncode == 2
         assert (tmp_path / out).read_text() == CODES
+    (tmp_path / "ratings.csv").write_text("item,rater,warmth\n1,anna,4\n")
+    assert command("annotations", codes, "--out", tmp_path / "ratings.csv").returncode == 2
 
 
 def test_two_files_of_one_recording_are_not_merged(tmp_path):

@@ -57,9 +57,19 @@ def write_table(files: Sequence[AnnotationFile], out: Path) -> None:
     if existing.exists():
         if any(existing.samefile(file.path) for file in files):
             raise InputError(f"--out {out} is one of the files that are read. Choose another.")
-        if is_annotation_file(existing) and list(COLUMNS) not in opening_rows(existing):
-            raise InputError(f"--out {out} is an annotation file of its own. Choose another.")
+        if holds_another_table(existing, COLUMNS):
+            raise InputError(
+                f"--out {out} exists, and was not written by this command. Choose another."
+            )
     write_frame(as_frame(files), out)
+
+
+def holds_another_table(path: Path, first_columns: Sequence[str]) -> bool:
+    """Whether a file has content that does not start with these columns, as a lab's own would."""
+    if not path.is_file() or path.stat().st_size == 0:
+        return False
+    count = len(first_columns)
+    return all(row[:count] != list(first_columns) for row in opening_rows(path))
 
 
 def _files(paths: Iterable[Path]) -> Iterator[Path]:

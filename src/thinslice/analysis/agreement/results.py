@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thinslice.analysis.agreement.measures import VariableAgreement
+from thinslice.annotation.table import holds_another_table
 from thinslice.core.errors import InputError
 from thinslice.core.tables.frames import write_frame
 from thinslice.stats.intervals import Interval
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Cells = dict[str, object]
+FIRST_COLUMNS = ("variable", "kind", "comparison")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,13 +42,17 @@ class Agreement:
         import polars as pl
 
         rows = [row for name, variable in self.variables.items() for row in _rows(name, variable)]
-        return pl.DataFrame(rows, infer_schema_length=None).select(pl.exclude("notes"), "notes")
+        table = pl.DataFrame(rows, infer_schema_length=None, schema_overrides={"notes": pl.String})
+        # A figure that applies to no variable is still a column of numbers.
+        return table.select(pl.exclude("notes"), "notes").cast({pl.Null: pl.Float64})
 
     def write_table(self, out: str | PathLike[str]) -> None:
         """Write `to_table` as .csv, .xlsx, .parquet or .jsonl, by the file's ending."""
         out = Path(out)
         if out.exists() and any(out.samefile(file) for file in self.files):
             raise InputError(f"--out {out} is one of the sources. Choose another file.")
+        if holds_another_table(out, FIRST_COLUMNS):
+            raise InputError(f"--out {out} exists, and is no reliability table. Choose another.")
         write_frame(self.to_table(), out)
 
 
