@@ -289,3 +289,21 @@ def test_an_event_that_one_coder_missed_is_a_disagreement(tmp_path):
     rows = [("a", "anna", *mark) for mark in marks] + [("a", "ben", *mark) for mark in marks[::2]]
     table = write(tmp_path / "both.csv", "video,coder,start,end,gaze", rows)
     assert thinslice.agreement(table).variables["gaze"].exact_agreement == pytest.approx(0.8)
+
+
+def test_a_codebook_serves_without_its_videos(tmp_path):
+    set_file = tmp_path / "codebook.toml"
+    set_file.write_text(f'videos = "elsewhere/*.mp4"\nwindow = 2\n{QUESTIONS}')
+    coders = timed(tmp_path / "anna.csv", ANNA), timed(tmp_path / "ben.csv", BEN)
+    result = thinslice.agreement(*coders, set_file=set_file)
+    assert (result.variables["gaze"].items, result.variables["gaze"].exact_agreement) == (8, 0.75)
+    assert any("up to each recording's last annotation" in note for note in result.notes)
+
+
+def test_a_mapped_code_is_never_taken_for_a_missing_rating(tmp_path):
+    set_file = tmp_path / "codebook.toml"
+    question = 'id = "gaze"\ntext = "?"\noptions = ["toy", "away"]\ncodes = { "-" = "away" }'
+    set_file.write_text(f'videos = "elsewhere/*.mp4"\n[[questions]]\n{question}')
+    rows = [(item, rater, code) for item, code in enumerate(["toy", "-", "NA"]) for rater in "ab"]
+    ratings = write(tmp_path / "ratings.csv", "item,rater,gaze", rows)
+    assert thinslice.agreement(ratings, set_file=set_file).variables["gaze"].items == 2

@@ -348,3 +348,18 @@ def test_a_second_coder_may_rate_only_some_windows(tmp_path, twice):
     path = written(tmp_path, "some.csv", "video,start,end,coder,gaze", rows)
     gaze = thinslice.agreement(path).variables["gaze"]
     assert (gaze.items, gaze.lone_items) == (4, 20)
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet", "jsonl"])
+def test_only_an_earlier_reliability_table_is_replaced(tmp_path, ending):
+    result = thinslice.agreement(*usual(tmp_path))
+    for _ in range(2):
+        result.write_table(tmp_path / f"reliability.{ending}")
+    with pytest.raises(InputError, match="is no reliability table"):
+        result.write_table(written(tmp_path, "pilot.csv", "item,rater,warmth", [(1, "anna", 4)]))
+
+
+def test_a_dash_beside_a_plus_is_a_code(tmp_path):
+    rows = [(item, rater, code) for item, code in enumerate("+-0-") for rater in RATERS]
+    result = thinslice.agreement(written(tmp_path, "ratings.csv", "item,rater,affect", rows))
+    assert result.variables["affect"].items == 4

@@ -48,7 +48,9 @@ class Catalogue:
     def answer_for(self, name: str, code: str) -> str:
         """A lab's code as the codebook maps it for a variable; empty if it is to be left out."""
         variable = self.variable(name) if self.variables else None
-        if variable is None or code.casefold() in NO_RATING:
+        if variable is None or not code:
+            return code
+        if code.casefold() in NO_RATING and code not in variable.mapping.codes:
             return code
         meaning = variable.meaning_of(code)
         if isinstance(meaning, NoValue):

@@ -9,7 +9,11 @@ from thinslice.analysis.agreement.catalogue import Catalogue, windows_among
 from thinslice.analysis.agreement.records import Choices, Rating
 from thinslice.analysis.scoring.coded import variables_of
 from thinslice.analysis.scoring.runs import ScoredRun
-from thinslice.annotation import read_annotations
+from thinslice.annotation import AnnotationFile, read_annotations
+from thinslice.annotation.coders import tiers_about
+from thinslice.annotation.notes import Notes
+from thinslice.annotation.recordings import recordings_in
+from thinslice.annotation.unmapped import even_windows
 from thinslice.annotation.variables import Variable
 from thinslice.annotation.windows import (
     DEFAULT_WINDOW_SECONDS,
@@ -21,8 +25,9 @@ from thinslice.benchmarks import Benchmark, read_benchmark
 from thinslice.benchmarks.setfile import SetFile
 from thinslice.benchmarks.setfile.codebook import read_codebook_file
 from thinslice.benchmarks.setfile.key import coders_codes
-from thinslice.benchmarks.setfile.windows import read_codebook
+from thinslice.benchmarks.setfile.windows import read_codebook, windows_of
 from thinslice.core.errors import InputError
+from thinslice.core.records import TimeSpan
 from thinslice.core.tables.header import loosely
 
 
@@ -42,6 +47,18 @@ class CodebookFile(NamedTuple):
     def windows(self) -> Benchmark:
         """Its set, without a key. This looks at every recording."""
         return read_codebook(read_codebook_file(self.path), self.path, self.folder)
+
+    def windows_without_videos(self, files: Sequence[AnnotationFile]) -> dict[str, list[TimeSpan]]:
+        """Its windows, if each recording ended in the second in which its annotations do."""
+        codebook = read_codebook_file(self.path)
+        tiers = tiers_about(files, recordings_in(files), Notes())
+        return {
+            recording: [
+                TimeSpan(window.start, window.end)
+                for window in windows_of(Path(recording), len(seconds), codebook)
+            ]
+            for recording, seconds in even_windows(tiers, 1).items()
+        }
 
     def coders_files(self) -> list[Path]:
         """The annotation files that it names."""
@@ -72,7 +89,7 @@ def setting_of(set_file: Path | None, runs: Sequence[ScoredRun]) -> Setting:
         try:
             setting.benchmark = setting.codebook.windows()
         except InputError as error:
-            setting.notes.append(f"The codebook's windows are not used. {error}")
+            setting.notes.append(f"The codebook's recordings are not used. {error}")
     else:
         setting.benchmark = read_benchmark(set_file)
 
@@ -104,8 +121,13 @@ def window_codes(
     read = [read_annotations(file) for file in files]
     if windows:
         return code_windows(read, list(catalogue.variables.values()), windows), "the run's windows"
-    if catalogue.variables:
-        raise InputError(" ".join(["Timed codes need the codebook's windows.", *setting.notes]))
+    if setting.codebook:
+        if choices.window:
+            raise InputError("The codebook has windows of its own. Drop --window.")
+        windows = setting.codebook.windows_without_videos(read)
+        return code_windows(read, list(catalogue.variables.values()), windows), (
+            f"the windows of {setting.codebook.path.name}, up to each recording's last annotation"
+        )
     if not choices.window and (windows := windows_among({rating.item for rating in others})):
         return code_as_they_are(read, windows=windows), "the windows that the tables rate"
     seconds = choices.window or DEFAULT_WINDOW_SECONDS

@@ -97,7 +97,8 @@ def read_panels(sources: Sequence[Path], set_file: Path | None, choices: Choices
             bulleted(
                 "There is nothing to compare: that takes two raters of the same items, on a "
                 "variable of the same name. Add a source, or name the columns with --column, "
-                "--rater or --variable.",
+                "--rater or --variable. Annotation files must link the same video, or have names "
+                "such as visit1_anna and visit1_ben.",
                 notes,
             )
         )

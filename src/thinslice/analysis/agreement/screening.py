@@ -7,7 +7,8 @@ from thinslice.analysis.agreement.columns import OTHER_IDS, PARTICIPANTS, ROLES
 from thinslice.core.tables.header import folded, loosely
 from thinslice.core.tables.rows import DECIMAL, NARROW_SIGNS, NULLS
 
-NO_RATING = (NULLS - {"none"}) | {".", "-", "–", "—", "#null!"}
+DASHES = {"-", "–", "—"}
+NO_RATING = (NULLS - {"none"}) | DASHES | {".", "#null!"}
 """What stands for a missing rating. `none` is often a code, and is missing only among numbers."""
 MAX_CATEGORIES = 100
 FEWEST_VALUES_TO_JUDGE = 8

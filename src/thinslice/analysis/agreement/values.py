@@ -3,11 +3,12 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from thinslice.analysis.agreement.records import KINDS, Choices, Kind, Rating, is_among
 from thinslice.analysis.agreement.screening import (
+    DASHES,
     LONGEST_SHORT_SCALE,
     NO_RATING,
     is_declared_missing,
@@ -45,10 +46,12 @@ def values_of(
 ) -> Values:
     """Read a variable's texts. Its kind is the user's, or the codebook's, or else inferred."""
     counts = Counter(rating.text for rating in ratings)
-    meanings = {text: _meaning(text, defined, choices) for text in counts}
+    nulls = NO_RATING - DASHES if "+" in counts else NO_RATING  # Beside a plus, it is a minus.
+    meanings = {text: _meaning(text, defined, choices, nulls) for text in counts}
     given = {text: meaning for text, meaning in meanings.items() if meaning is not None}
     if defined and (unknown := [t for t, m in given.items() if m is NoValue.UNKNOWN]):
-        raise _refusal(f"{name} takes {defined.answers}", unknown, ratings, "")
+        fix = " If these are your lab's codes, say what each stands for in the codebook's codes."
+        raise _refusal(f"{name} takes {defined.answers}", unknown, ratings, fix)
     texts = {text: str(meaning) for text, meaning in given.items()}
 
     chosen = next((kind for key, kind in choices.kinds.items() if is_among(key, [name])), None)
@@ -68,11 +71,13 @@ def values_of(
     return values
 
 
-def _meaning(text: str, defined: Variable | None, choices: Choices) -> str | float | NoValue | None:
+def _meaning(
+    text: str, defined: Variable | None, choices: Choices, nulls: Collection[str]
+) -> str | float | NoValue | None:
     """What a text stands for under the codebook; `None` if it stands for no rating."""
     if not text or is_declared_missing(text, choices.missing):
         return None
-    is_null = text.casefold() in NO_RATING
+    is_null = text.casefold() in nulls
     if defined is None:
         return None if is_null else text
     meaning = defined.for_a_model().meaning_of(text)  # The lab's own codes are mapped already.
