@@ -13,6 +13,7 @@ from thinslice import Answer, InputError, Settings, load_benchmark
 from thinslice.analysis.scoring.coded import codes_of
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.core import files
+from thinslice.core.tables.frames import write_frame
 
 ONE_FRAME = Settings(frames=1)
 KEYED = TOP + 'annotations = "coding.csv"\n'
@@ -177,6 +178,36 @@ def test_compare_and_audit_go_by_variable(code, tmp_path):
     assert rules == [("attention", "each other"), ("warmth", "1")]
     counts = {control.name: control.count for control in audit.controls}
     assert (counts["blind"], counts["other_clip"], counts["rotated_options"]) == (8, 8, 5)
+
+
+def test_an_audit_tells_of_its_key_once_and_does_not_miss_its_own_controls(
+    command, tmp_path, recording
+):
+    (tmp_path / "coding.csv").write_text(CODING)
+    codebook = write_codebook(tmp_path, recording, top=KEYED)
+    done = command("audit", codebook, "--model", "baseline:random", "--out", tmp_path / "audit")
+    assert done.stderr.count("The key, from Ann") == 1
+    assert "not in the data" not in done.stderr
+
+
+def test_windows_that_are_gone_are_named_when_a_key_comes(code, command, tmp_path):
+    code(settings=Settings(inputs="none"))
+    (tmp_path / "coding.csv").write_text(CODING)
+    (tmp_path / "codebook.toml").write_text(KEYED.replace("window = 2", "window = 3") + QUESTIONS)
+    assert "12 questions are not in the data" in command("score", tmp_path / "run").stderr
+
+
+@pytest.mark.parametrize("ending", [".csv", ".xlsx", ".parquet", ".jsonl"])
+def test_an_export_replaces_an_earlier_one_and_no_other_table(code, tmp_path, ending):
+    code(settings=Settings(inputs="none"))
+    out = tmp_path / f"codes{ending}"
+    write_frame(pl.DataFrame({"video": ["v1"], "warmth": [3], "is_sure": [None]}), out)
+    original = out.read_bytes()
+    with pytest.raises(InputError, match="not an earlier export"):
+        thinslice.export_answers([tmp_path / "run"], out)
+    assert out.read_bytes() == original
+    out.unlink()
+    assert [thinslice.export_answers([tmp_path / "run"], out) for _ in range(2)] == [out, out]
 
 
 def test_a_sweep_takes_a_codebook(command, tmp_path, recording):

@@ -17,6 +17,7 @@ from thinslice.analysis.unsure import export_unsure
 from thinslice.benchmarks import definition_of
 from thinslice.core.errors import InputError
 from thinslice.core.tables.frames import check_writable, write_frame
+from thinslice.core.tables.reader import holds_another_table
 from thinslice.runs.store import reading
 
 BEFORE_TAGS = dict.fromkeys(
@@ -88,6 +89,9 @@ def export_answers(
     for run in opened:
         if out.resolve() in [path.resolve() for path in _files_needed(run)]:
             raise InputError(f"--out {out} is a file that {run.name} needs. Choose another.")
+    has_codebook = any(run.rules.is_codebook for run in opened)
+    if has_codebook and holds_another_table(out, list(BEFORE_TAGS)):  # Such as a coder's sheet.
+        raise InputError(f"--out {out} exists, and is not an earlier export. Choose another.")
     write_frame(_table(opened), out)
     return out
 

@@ -15,7 +15,7 @@ from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import located
 from thinslice.core.names import caseless
 from thinslice.core.tables.frames import write_frame
-from thinslice.core.tables.reader import opening_rows
+from thinslice.core.tables.reader import holds_another_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -62,14 +62,6 @@ def write_table(files: Sequence[AnnotationFile], out: Path) -> None:
                 f"--out {out} exists, and was not written by this command. Choose another."
             )
     write_frame(as_frame(files), out)
-
-
-def holds_another_table(path: Path, first_columns: Sequence[str]) -> bool:
-    """Whether a file has content that does not start with these columns, as a lab's own would."""
-    if not path.is_file() or path.stat().st_size == 0:
-        return False
-    count = len(first_columns)
-    return all(row[:count] != list(first_columns) for row in opening_rows(path))
 
 
 def _files(paths: Iterable[Path]) -> Iterator[Path]:

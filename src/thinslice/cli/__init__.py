@@ -48,9 +48,17 @@ for group in GROUPS:
 
 
 class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown_once: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
         from thinslice.core.console import printable, stderr
 
+        if getattr(record, "once", False):
+            if record.getMessage() in self._shown_once:
+                return
+            self._shown_once.add(record.getMessage())
         style = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(record.levelno)
         stderr.print(printable(self.format(record)), style=style)
 

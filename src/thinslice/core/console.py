@@ -19,6 +19,8 @@ from rich.progress import (
 )
 
 LOG_EVERY_SECONDS = 15
+ONCE = {"once": True}
+"""As a notice's `extra`, has a command show it only the first time that it comes."""
 
 log = logging.getLogger("thinslice")
 stderr = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thinslice.analysis.agreement.measures import VariableAgreement
-from thinslice.annotation.table import holds_another_table
 from thinslice.core.errors import InputError
 from thinslice.core.tables.frames import write_frame
+from thinslice.core.tables.reader import holds_another_table
 from thinslice.stats.intervals import Interval
 from thinslice.stats.reliability import ICC_FORMS
 

@@ -237,6 +237,7 @@ def _under_key_of(
 ) -> list[Trial]:
     """The trials with the benchmark's references and tags, where it still asks the same."""
     present = {question.id: question for question in benchmark.questions}
+    windows = {question.window for question in benchmark.questions}
     updated, corrected, unmatched = [], 0, []
     for trial in trials:
         then, now = trial.question, present.get(trial.question.id)
@@ -246,7 +247,7 @@ def _under_key_of(
             trial = replace(trial, question=replace(then, reference=now.reference, tags=now.tags))
             if benchmark.set_file:
                 trial = replace(trial, source=benchmark.source_of(now))
-        elif now or must_have_all or benchmark.faults or benchmark.rules.is_codebook:
+        elif now or must_have_all or benchmark.faults or then.window not in windows:
             unmatched.append(then.id)
         updated.append(trial)
     if must_have_all and benchmark.set_file and len(unmatched) == len(trials):

@@ -17,7 +17,7 @@ from thinslice.annotation.windows import WindowCode, WindowCodes, code_windows
 from thinslice.benchmarks.base import Benchmark
 from thinslice.benchmarks.setfile.codebook import Codebook, CodebookQuestion, read_codebook_file
 from thinslice.benchmarks.setfile.coders_files import find_files, read_named
-from thinslice.core.console import log
+from thinslice.core.console import ONCE, log
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.records import VARIABLE, TimeSpan
 
@@ -74,7 +74,7 @@ def with_key(benchmark: Benchmark, codebook: Codebook) -> Benchmark:
         coded = _coded(files, benchmark, codebook)
         codes = _of_key_coders(coded.codes, codebook.key_coders)
     for note in coded.notes:
-        log.warning(note)
+        log.warning(note, extra=ONCE)
 
     key = _key(codes, coded.variables, is_unanimous=codebook.key == "unanimous")
     questions = []
@@ -172,4 +172,4 @@ def _log_counts(key: dict[Item, Value | NoCode], codes: Sequence[WindowCode], to
         sentence += f" The coders are split on {ties.total():,} ({by_variable})."
     if total > len(key):
         sentence += f" No coder gives a code for {total - len(key):,}."
-    log.info(sentence)
+    log.info(sentence, extra=ONCE)

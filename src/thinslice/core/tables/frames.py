@@ -67,11 +67,13 @@ def _workbook(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _check_fits_a_sheet(frame: pl.DataFrame, path: Path) -> None:
+    import polars as pl
+
     fix = "Write .parquet, .csv or .jsonl instead."
     if frame.height > MAX_SHEET_ROWS:
         raise InputError(f"{path} would have over {MAX_SHEET_ROWS:,} rows, a sheet's limit. {fix}")
     for column in frame.iter_columns():
-        if not column.dtype.is_numeric():
+        if column.dtype == pl.String:
             too_long = (column.str.len_chars() > MAX_CELL_CHARACTERS).arg_true()
             if len(too_long):
                 raise InputError(

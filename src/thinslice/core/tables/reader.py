@@ -91,6 +91,14 @@ def opening_rows(path: Path) -> list[list[str]]:
     return rows
 
 
+def holds_another_table(path: Path, first_columns: Sequence[str]) -> bool:
+    """Whether a file has content that does not start with these columns, as a lab's own would."""
+    if not path.is_file() or path.stat().st_size == 0:
+        return False
+    count = len(first_columns)
+    return all(row[:count] != list(first_columns) for row in opening_rows(path))
+
+
 def _as_asked(name: str, spellings: Spellings) -> str:
     """What to call a wanted column in a message: its alias, if it has just one."""
     return spellings[name][0] if len(spellings[name]) == 1 else name
