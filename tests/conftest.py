@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from support import loopback, make_videos, providers
 from support.needs import need
@@ -72,19 +73,42 @@ def ffmpeg():
 
 
 @pytest.fixture(scope="session")
-def videos(ffmpeg, tmp_path_factory):
-    """Awkward but ordinary videos whose frames show their own index."""
-    folder = tmp_path_factory.mktemp("videos")
-    subprocess.run([sys.executable, make_videos.__file__, folder], check=True)
-    return folder
+def made_once(tmp_path_factory):
+    """Fill a folder once for all the workers of a test run. No test may change it."""
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+
+    def folder_of(name, fill):
+        folder, finished = root / name, root / f"{name}.finished"
+        with FileLock(root / f"{name}.lock"):
+            if not finished.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                fill(folder)
+                finished.touch()
+        return folder
+
+    return folder_of
 
 
 @pytest.fixture(scope="session")
-def synthetic(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("synthetic")
-    make_scenes(folder / "nest")
-    make_dyads(folder / "friendbench", dyads=8)
-    return folder
+def videos(ffmpeg, made_once):
+    """Awkward but ordinary videos whose frames show their own index."""
+
+    def fill(folder):
+        subprocess.run([sys.executable, make_videos.__file__, folder], check=True)
+
+    return made_once("videos", fill)
+
+
+@pytest.fixture(scope="session")
+def synthetic(made_once):
+    def fill(folder):
+        make_scenes(folder / "nest")
+        make_dyads(folder / "friendbench", dyads=8)
+
+    return made_once("synthetic", fill)
 
 
 @pytest.fixture
