@@ -91,7 +91,7 @@ def _no_match(pattern: str, root: Path, codebook: Path) -> InputError:
         there = f"{root} is empty."
     return InputError(
         f"{codebook}: videos is {pattern!r}, which matches no recording. {there} Write the path "
-        "from the codebook's folder, or give the folder with --data."
+        "from the codebook's folder, or give their folder to a command that takes --data."
     )
 
 
