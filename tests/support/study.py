@@ -108,10 +108,21 @@ def answer_to(screen, rng):
                 n for n, word in enumerate(screen["options"]) if word in screen["question"]
             )
         }
+    if "asks" in screen:
+        answers = [answer_to_ask(ask, rng) for ask in screen["asks"]]
+        return {"answers": answers, "rt_ms": rng.randrange(10**7), "decision_ms": 300}
     if "options" in screen:
         answer = {"choice": rng.randrange(len(screen["options"])), "confidence": rng.randint(1, 5)}
         return answer | {"rt_ms": rng.randrange(10**7), "decision_ms": 300}
     return {}
+
+
+def answer_to_ask(ask, rng):
+    if ask["type"] == "choice":
+        return rng.randrange(len(ask["options"]))
+    if ask["type"] == "text":
+        return "".join(rng.choices('aé笑🙂,"', k=rng.randint(1, min(40, ask["max_length"]))))
+    return rng.randint(ask["first"], ask["last"])
 
 
 def count_beeps(wav):
@@ -169,6 +180,47 @@ def visit_set(folder, media=("video", "audio"), cells=None, keyed=True, columns=
         lines.append('answer = "key"')
     (folder / "set.toml").write_text("\n".join(lines))
     return folder / "set.toml"
+
+
+VISIT_QUESTIONS = """
+[[questions]]
+id = "attention"
+text = "What do the two attend to?"
+options = { "each other" = "Both look at a face.", "a toy" = "Both look at it.", neither = "" }
+
+[[questions]]
+id = "warmth"
+text = "How warm is the adult?"
+scale = { from = 1, to = 5, low = "cold", high = "warm", anchors = { 3 = "neutral" } }
+
+[[questions]]
+id = "lead"
+text = "Who leads?"
+scale = { from = -50, to = 50, low = "the child", high = "the adult" }
+
+[[questions]]
+id = "notes"
+text = "What happens?"
+"""
+
+
+def visit_codebook(folder, recordings=("ann", "bo"), keys="", questions=VISIT_QUESTIONS):
+    """A codebook with a category, a Likert scale, a slider and an open question.
+
+    Each recording lasts 2 s, with sound and a transcript. `keys` are more top-level lines.
+    """
+    (folder / "visits").mkdir(parents=True, exist_ok=True)
+    for number, name in enumerate(recordings):
+        video = folder / "visits" / f"{name}.mp4"
+        if not video.exists():
+            pictures = [np.full((48, 64, 3), 40 * number % 256, np.uint8)] * (2 * VISIT_FPS)
+            write_video(video, pictures, VISIT_FPS, tones([400, 600]))
+        cues = f"00:00.100 --> 00:00.900\nHello, {name}.\n\n00:01.100 --> 00:01.900\nYour turn."
+        video.with_suffix(".vtt").write_text(f"WEBVTT\n\n{cues}\n")
+    lines = ['title = "Free play"', 'videos = "visits/*.mp4"']
+    lines += ['transcript = "visits/{recording}.vtt"', 'instructions = "The adult is on the left."']
+    (folder / "codebook.toml").write_text("\n".join([*lines, keys, questions]))
+    return folder / "codebook.toml"
 
 
 def tones(hertz):

@@ -132,6 +132,8 @@ class Wording:
     """The answers on offer, in the order shown; empty for an open question."""
     scale: Scale | None = None
     """What a rating is on. Its options are then the numbers, as both key and text."""
+    as_slider: bool | None = field(default=None, compare=False)
+    """Whether people get the scale as a slider; `None` to go by its length. No model is told."""
 
     @property
     def choices(self) -> dict[str, Option]:

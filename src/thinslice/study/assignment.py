@@ -1,5 +1,6 @@
 """Give each new rater the modality and the clips that have the fewest ratings."""
 
+import json
 import random
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,6 +10,7 @@ from thinslice.core.records import Question
 from thinslice.study.database import Database
 from thinslice.study.materials import Materials
 from thinslice.study.settings import StudySettings
+from thinslice.study.trials import Layout, Trial
 
 # A varied block is picked from this many times its size, so that a large set takes no longer.
 CANDIDATES_A_TRIAL = 8
@@ -20,7 +22,7 @@ class Block(NamedTuple):
     modality: str
     """How they get the clips."""
     questions: list[Question]
-    """The questions, in the order asked."""
+    """The questions, in the order asked. Those of one trial are together."""
 
 
 def ratings_held(
@@ -31,17 +33,24 @@ def ratings_held(
     An abandoned or excluded block holds none, and so its clips are the next to be given out.
     """
     rows = database.all(
-        """SELECT modality, item, count(*) FROM raters JOIN steps ON rater = raters.id
+        """SELECT modality, item, json_extract(plan, '$.asks') AS asks, count(*)
+        FROM raters JOIN steps ON rater = raters.id
         WHERE kind = 'trial' AND failed_checks <= ?
             AND (state = 'finished' OR state = 'active' AND last_answer > ?)
-        GROUP BY modality, item""",
+        GROUP BY modality, item, asks""",
         settings.max_failed_checks,
         now - 60 * settings.abandon_minutes,
     )
     held: dict[str, Counter[str]] = defaultdict(Counter)
-    for modality, item, count in rows:
-        held[modality][item] = count
+    for modality, item, asks, count in rows:
+        for question_id in json.loads(asks) if asks else [item]:
+            held[modality][question_id] += count
     return held
+
+
+def ratings_of(trial: Trial, held: Counter[str]) -> int:
+    """The ratings of the trial's least rated question. One that was added later has fewer."""
+    return min(held[question.id] for question in trial.questions)
 
 
 def next_block(
@@ -56,7 +65,10 @@ def next_block(
     modality = choose_modality(on_offer, questions, settings.ratings_per_clip, rng)
     if modality is None:
         return None
-    if rules.fixed_labels:
+    if materials.layout is Layout.BY_CLIP:
+        trials = spread_block(materials, held[modality], settings.block_size, rng)
+        chosen = [question for trial in trials for question in trial.questions]
+    elif rules.fixed_labels:
         chosen = balanced_block(questions, held[modality], settings.block_size, rng)
     else:
         chosen = varied_block(questions, held[modality], settings.block_size, rng, rules.kind_tag)
@@ -77,6 +89,22 @@ def choose_modality(
     ]
     shuffled = rng.sample(unfilled, len(unfilled))
     return min(shuffled, key=lambda modality: held[modality].total(), default=None)
+
+
+def spread_block(
+    materials: Materials, held: Counter[str], size: int, rng: random.Random
+) -> list[Trial]:
+    """The least rated clips, in random order. Among equals, recordings are taken in turn."""
+    taken = Counter[tuple[int, str]]()
+    ranks = {}
+    shuffled = rng.sample(materials.trials, len(materials.trials))
+    for trial in shuffled:
+        ratings = ratings_of(trial, held)
+        recording = materials.benchmark.clips[trial.clip_id].source
+        ranks[trial.id] = (ratings, taken[ratings, recording])
+        taken[ratings, recording] += 1
+    block = sorted(shuffled, key=lambda trial: ranks[trial.id])[:size]
+    return rng.sample(block, len(block))
 
 
 def balanced_block(
@@ -156,7 +184,7 @@ def _clips_in_turn(questions: Sequence[Question]) -> list[Question]:
 
 
 def _place_of_key(question: Question) -> int | None:
-    """Where the right option is shown, from 0; `None` for a question without a key."""
-    if question.reference is None:
+    """Where the right option is shown, from 0; `None` for an open or keyless question."""
+    if question.reference is None or not question.wording.options:
         return None
     return [option.key for option in question.wording.options].index(question.reference)

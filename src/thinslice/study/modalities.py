@@ -89,6 +89,8 @@ def _video_inputs(benchmark: Benchmark, settings: StudySettings) -> tuple[str, .
         return ("video", "audio")
     if settings.sound or settings.nest_sound:
         return ("video", "audio")
-    if settings.sound is None and any(clip.needs_sound_file for clip in benchmark.clips.values()):
+    if settings.sound is None and benchmark.rules.is_codebook:
+        log.info("The videos are shown silent, as models get them. To hear them, set sound = true.")
+    elif settings.sound is None and any(clip.needs_sound_file for clip in benchmark.clips.values()):
         log.info("The videos are shown silent. To play their audio files too, set sound = true.")
     return ("video",)

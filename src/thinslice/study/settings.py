@@ -14,6 +14,7 @@ Count = Annotated[int, Field(ge=1)]
 Address = Annotated[str, Field(pattern=r"^https?://[^/\s]+")]
 SCALE_ITEMS = 7
 SCALE_POINTS = 7
+MAX_TEXT_LENGTH = 5000
 
 
 @strictly
@@ -55,13 +56,17 @@ class StudySettings:
     ratings_per_clip: Count | None = None
     """New raters are turned away once every clip has this many, given or under way."""
     practice: str | None = None
-    """The id of a question to set aside for practice, in place of a cartoon."""
+    """A question, clip or recording to set aside for practice, in place of a cartoon."""
+    open_questions: bool | None = None
+    """Whether they are asked; `None` for only in a codebook, or a set that has no others."""
+    max_text_length: Annotated[int, Field(ge=1, le=MAX_TEXT_LENGTH)] = 500
+    """The most characters in an answer to an open question."""
     reading_seconds: Annotated[float, Field(ge=0)] = 5
     """How long a transcript is shown before it can be answered."""
     confidence: Annotated[list[str], Field(min_length=2, max_length=9)] = field(
         default_factory=lambda: ["Guessing", "Slightly sure", "Fairly sure", "Very sure", "Certain"]
     )
-    """The labels of the confidence scale, which are stored as 1 upward."""
+    """The labels of a forced choice's confidence scale, which are stored as 1 upward."""
     attention_checks: Annotated[int, Field(ge=0, le=20)] = 2
     """How many checks that say what to choose are spread among the trials."""
     max_failed_checks: Annotated[int, Field(ge=0)] = 1

@@ -4,37 +4,41 @@ import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from thinslice.core.errors import InputError, abridged
-from thinslice.core.records import Question
 from thinslice.media.clips import content_of
+from thinslice.study import asks
 from thinslice.study.database import Database
 from thinslice.study.materials import Materials
 from thinslice.study.modalities import MODALITY_OF_INPUT
 from thinslice.study.settings import StudySettings
+from thinslice.study.stored import FORCED_CHOICE, has_rating_trials, item_of, stored_items
 
 # Under other values, the answers already given would mean something else.
 FIXED_ONCE_BEGUN = ("confidence", "scale")
+RATING_TRIALS_FORMAT = 2
 SOUND_SETTINGS = ("nest_sound", "sound")
 RESTORE = "Raters have begun, so restore it, or start another --db."
 
-Items = Mapping[str, Mapping[str, Any]]
+Items = Mapping[str, dict[str, Any]]
 """What the `items` table holds of each question, by its id."""
 
 
 def register(database: Database, materials: Materials, settings: StudySettings) -> None:
     """Store the questions, rules and settings. Once a rater has begun, refuses some changes."""
     rules = materials.benchmark.rules
-    clips = {name: content_of(clip) for name, clip in materials.benchmark.clips.items()}
-    items = {
-        question.id: _item(question, clips[question.clip_id]) for question in materials.questions
-    }
+    items = _items(materials)
     names = {name: modality.exported_as for name, modality in materials.modalities.items()}
     with database.transaction():
         if database.one("SELECT 1 FROM raters"):
             _check_settings(database, asdict(settings))
-            _check_items(database, items)
+            before = stored_items(database)
+            _check_items(database, before, items)
+            # A file that is away for one start must not come back as another.
+            for question_id, then in before.items():
+                items[question_id]["clip"] = then["clip"] | items[question_id]["clip"]
             _check_modalities(database, materials)
             names |= exported_modalities(database)
         else:
@@ -46,6 +50,8 @@ def register(database: Database, materials: Materials, settings: StudySettings) 
                 question_id,
                 json.dumps(item),
             )
+        if materials.has_rating_trials:
+            database.raise_version(RATING_TRIALS_FORMAT)
         database.set_fact("settings", asdict(settings))
         database.set_fact("benchmark", rules.name)
         database.set_fact("rules", rules.to_json())
@@ -54,9 +60,12 @@ def register(database: Database, materials: Materials, settings: StudySettings) 
             database.set_fact(name, database.fact(name) or secrets.token_urlsafe(18))
 
 
-def stored_items(database: Database) -> Items:
-    """The questions as they were when the study was last served."""
-    return {row["id"]: json.loads(row["content"]) for row in database.all("SELECT * FROM items")}
+def began_with_choices(path: Path) -> bool:
+    """Whether raters have begun this database with forced choices alone, which it then keeps."""
+    if not path.is_file():
+        return False
+    with Database(path, create=True) as database:
+        return bool(database.one("SELECT 1 FROM raters")) and not has_rating_trials(database)
 
 
 def exported_modalities(database: Database) -> dict[str, str]:
@@ -65,15 +74,16 @@ def exported_modalities(database: Database) -> dict[str, str]:
     return dict(database.fact("modality_names", unchanged))
 
 
-def _item(question: Question, clip_hashes: Mapping[str, str]) -> dict[str, Any]:
-    wording = question.wording
-    asked = {"prefix": wording.prefix, "question": wording.text, "options": wording.option_texts}
-    return {
-        "asked": asked,
-        "clip": clip_hashes,
-        "reference": question.reference,
-        "tags": dict(question.tags),
-    }
+def _items(materials: Materials) -> Items:
+    clips = materials.benchmark.clips
+    hashes = {name: content_of(clip) for name, clip in clips.items()}
+    items = {}
+    for place, question in enumerate(materials.questions):
+        is_rated = materials.layout.is_rated(question)
+        kind = asks.type_of(question.wording) if is_rated else FORCED_CHOICE
+        item = item_of(question, clips[question.clip_id], kind, materials.max_text_length)
+        items[question.id] = item | {"clip": hashes[question.clip_id], "place": place}
+    return items
 
 
 def _check_settings(database: Database, now: Mapping[str, Any]) -> None:
@@ -81,6 +91,8 @@ def _check_settings(database: Database, now: Mapping[str, Any]) -> None:
     changed = [name for name in FIXED_ONCE_BEGUN if then.get(name) != now[name]]
     if _turns_sound_on(then) != _turns_sound_on(now):
         changed += [name for name in SOUND_SETTINGS if then.get(name) or now[name]]
+    if now["open_questions"] and not has_rating_trials(database):
+        changed.append("open_questions")
     if changed:
         raise InputError(f"{database.path} was begun with another {changed[0]} setting. {RESTORE}")
 
@@ -89,10 +101,10 @@ def _turns_sound_on(settings: Mapping[str, Any]) -> bool:
     return any(settings.get(name) for name in SOUND_SETTINGS)
 
 
-def _check_items(database: Database, items: Items) -> None:
+def _check_items(database: Database, before: Items, items: Items) -> None:
     """Refuse a change to what raters saw. Questions may be added, and references corrected."""
     gone, swapped = [], []
-    for question_id, then in stored_items(database).items():
+    for question_id, then in before.items():
         now = items.get(question_id)
         if now is None or now["asked"] != then["asked"]:
             gone.append(question_id)

@@ -15,13 +15,20 @@ TASKS = {
     "audio": "listen to {count} short recordings",
     "video": "watch {count} short videos",
 }
-INSTRUCTIONS = (
+CHOICE_INSTRUCTIONS = (
     "You will {task}. After each, answer one question, and say how sure you are. If you cannot "
     "tell, give your best guess.\n\n"
-    "Use the mouse, or the keyboard: a number chooses an answer, and Enter goes on.\n\n"
+    "Use the mouse, or the keyboard: a number chooses an answer, and Enter goes on."
+)
+RATING_INSTRUCTIONS = (
+    "You will {task}. After each, answer what is asked about it. Go by your own impression, and "
+    "if you cannot tell, give your best guess.\n\n"
+    "Use touch, the mouse or the keyboard: Tab moves between questions, and the arrows choose."
+)
+SAVED = (
     "Your answers are saved as you go. If the page closes, open the same link in the same browser."
 )
-BEEPS = (1, 2, 3, 4, 5)  # So that the key to press is the count.
+NEUTRAL_PRACTICE = "This is only to try the controls, so any answers will do."
 CHECK_WORDS = ("Apple", "River", "Window", "Garden")
 CHECK = "This is an attention check. To show that you are reading, choose {word}."
 NO_ANSWER = "Prefer not to say"
@@ -78,9 +85,20 @@ RELIANCE = {"1": "Not at all", "2": "A little", "3": "Somewhat", "4": "A lot", "
 SCALE_COLUMNS = tuple(f"tsis{number}" for number in range(1, SCALE_ITEMS + 1))
 
 
-def forms(settings: StudySettings, modality: str, has_sound: bool) -> dict[str, Form]:
+def instructions(modality: str, count: int, has_rating_trials: bool) -> str:
+    """What a rater with this many trials reads first, unless the lab has its own text."""
+    task = TASKS[modality].format(count=count)
+    template = RATING_INSTRUCTIONS if has_rating_trials else CHOICE_INSTRUCTIONS
+    return f"{template.format(task=task)}\n\n{SAVED}"
+
+
+def forms(
+    settings: StudySettings, modality: str, has_sound: bool, has_forced_choices: bool
+) -> dict[str, Form]:
     """The questionnaires that follow the trials, by name, in the order asked."""
-    asked = {"cues": _cue_form(modality, has_sound)}
+    asked = {}
+    if has_forced_choices:  # It asks what a decision rested on, and ratings are not one decision.
+        asked["cues"] = _cue_form(modality, has_sound)
     if settings.scale:
         asked["scale"] = _scale_form(settings.scale)
     asked["demographics"] = DEMOGRAPHICS

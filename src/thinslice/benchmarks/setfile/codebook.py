@@ -25,7 +25,7 @@ from thinslice.core.tables.settings import read_settings, strictly
 MAX_SCALE_POINTS = 201
 MIN_WINDOW_SECONDS = 0.1
 RECORDING = "{recording}"
-SCALE_KEYS = ("from", "to", "low", "high", "anchors")
+SCALE_KEYS = ("from", "to", "low", "high", "anchors", "slider")
 
 
 def _repeated(names: Iterable[str]) -> str | None:
@@ -99,6 +99,8 @@ class RatingScale:
     """What the highest number means."""
     anchors: dict[int, str] = field(default_factory=dict)
     """What other numbers mean."""
+    slider: bool | None = None
+    """Whether a study shows it as a slider; `None` to go by its number of points."""
 
     def __post_init__(self) -> None:
         span = f"runs from {self.first} to {self.last}"
@@ -146,7 +148,7 @@ class CodebookQuestion(TierMapping):
             Option(str(point), str(point), definition=self.scale.anchors.get(point, "").strip())
             for point in scale.points
         )
-        return Wording(self.id, instructions, self.text, points, scale)
+        return Wording(self.id, instructions, self.text, points, scale, self.scale.slider)
 
     def variable(self) -> Variable:
         """The question as it is looked for in coders' files."""
