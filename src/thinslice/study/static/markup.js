@@ -1,4 +1,4 @@
-// Each screen's HTML. Every text from the server is escaped here.
+// Each screen's HTML, apart from its form. Every text from the server is escaped.
 
 export function escaped(text) {
   return String(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -9,41 +9,61 @@ function paragraphs(text, kind = "") {
   return parts.map((part) => `<p class="${kind}">${escaped(part)}</p>`).join("");
 }
 
-export function page({ heading, text, code, after }) {
-  const shown = code ? `<p id="code">${escaped(code)}</p>` : "";
-  return `<h1>${escaped(heading)}</h1>${paragraphs(text)}${shown}${paragraphs(after, "note")}`;
-}
-
-function transcript(text) {
-  const lines = text.split("\n").map((line) => `<p>${escaped(line)}</p>`);
-  return `<div id="transcript">${lines.join("")}</div>`;
-}
-
-function player(kind) {
-  const element = kind === "video" ? "video playsinline disablepictureinpicture" : "audio";
-  return `<div id="stage" class="${kind}">
-    <${element} id="clip"></${kind}>
-    ${kind === "video" ? '<span id="clock" aria-hidden="true"></span>' : ""}
-    <button id="play" class="primary" disabled>Play <kbd>Enter</kbd></button>
-  </div><progress id="played" value="0" aria-label="Played so far"></progress>`;
-}
-
-export function question(screen) {
-  const stimulus = screen.player ? player(screen.player) : "";
-  const words = typeof screen.transcript === "string" ? transcript(screen.transcript) : "";
-  return `${page(screen)}${stimulus}${words}<h2>${escaped(screen.question)}</h2>`;
+export function page({ notice, heading, text, code, after }) {
+  const shownCode = code ? `<p id="code">${escaped(code)}</p>` : "";
+  return `${paragraphs(notice, "notice")}<h1 tabindex="-1">${escaped(heading)}</h1>
+    ${paragraphs(text)}${shownCode}${paragraphs(after, "note")}`;
 }
 
 export function numbered(label, index) {
-  return `<button class="option"><kbd>${index + 1}</kbd> ${escaped(label)}</button>`;
+  const key = index < 9 ? `<kbd aria-hidden="true">${index + 1}</kbd> ` : "";
+  return `<button class="option">${key}<span>${escaped(label)}</span></button>`;
 }
 
-export function form({ items }) {
-  const radio = (column, [value, label]) => `<label>
-    <input type="radio" name="${escaped(column)}" value="${escaped(value)}" required>
-    ${escaped(label)}</label>`;
-  const fields = items.map(({ column, text, options }) => `<fieldset>
-    <legend>${escaped(text)}</legend>${options.map((option) => radio(column, option)).join("")}
-  </fieldset>`);
-  return `<p class="note">Tab moves between items, and a number or the arrows choose.</p>${fields.join("")}`;
+export function primary(label, id = "continue") {
+  return `<button id="${id}" class="primary"><span>${label}</span> <kbd aria-hidden="true">Enter</kbd></button>`;
+}
+
+function transcript({ transcript: text }) {
+  if (typeof text !== "string") return "";
+  const lines = text.split("\n").map((line) => `<p>${escaped(line)}</p>`);
+  const nothing = '<p class="note">Nothing is said here.</p>';
+  return `<div id="transcript">${text.trim() ? lines.join("") : nothing}</div>`;
+}
+
+function player({ player: kind, replay }) {
+  const rule = replay ? "You can play it again." : "It plays once. You can answer when it ends.";
+  const media = kind === "video"
+    ? '<video id="clip" playsinline disablepictureinpicture></video><span id="clock" aria-hidden="true"></span>'
+    : '<audio id="clip"></audio>';
+  return `<p id="rule">${rule}</p>
+    <div id="stage" class="${kind}">${media}${primary("Play", "play")}</div>
+    <progress id="played" value="0" aria-label="Played so far"></progress>`;
+}
+
+// What can be answered, in a line: "1 (cold) to 7 (warm)", or "toy · face · neither".
+function outline(ask) {
+  if (ask.type === "text") return "In your own words";
+  if (ask.type === "choice") return ask.options.map((option) => option.text).join(" · ");
+  const end = (number, label) => (label ? `${number} (${label})` : number);
+  return `${end(ask.first, ask.low)} to ${end(ask.last, ask.high)}`;
+}
+
+function preview(asks) {
+  const items = asks.map((ask) => {
+    return `<li><b>${escaped(ask.question)}</b> <span class="note">${escaped(outline(ask))}</span></li>`;
+  });
+  return `<div id="preview"><h2>You will be asked</h2><ul>${items.join("")}</ul></div>`;
+}
+
+// A clip plays once, so what is asked of it comes before Play, on the smallest screen too.
+export function choiceTrial(screen) {
+  const question = `<h2>${escaped(screen.question)}</h2>`;
+  if (screen.player) return page(screen) + question + player(screen) + transcript(screen);
+  return page(screen) + transcript(screen) + question;
+}
+
+export function ratingTrial(screen) {
+  const clip = screen.player ? preview(screen.asks) + player(screen) : "";
+  return page(screen) + clip + transcript(screen);
 }

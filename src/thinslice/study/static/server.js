@@ -2,53 +2,63 @@
 
 const TOO_EARLY = 425;
 const TOO_MANY = 429;
+const CALL_MS = 15_000;
+const CLIP_MS = 300_000;
+const OFFLINE = "The connection is down. Keep this page open: it will go on by itself.";
+
 const trouble = document.getElementById("trouble");
+let newest = 0;
 
-export class Refusal extends Error {}
-
-async function persist(attempt, timeoutMs) {
-  for (let tries = 1; ; tries++) {
-    let status = 0;
-    try {
-      const result = await attempt(AbortSignal.timeout(timeoutMs));
-      if (result.isDone) {
-        trouble.hidden = true;
-        if (result.error) throw new Refusal(result.error);
-        return result.value;
-      }
-      status = result.status;
-    } catch (error) {
-      if (error instanceof Refusal) throw error;
-    }
-    trouble.textContent = "The connection is down. Keep this page open: it will go on by itself.";
-    trouble.hidden = status === TOO_EARLY;
-    await new Promise((resolve) => setTimeout(resolve, Math.min(500 * tries, 3000)));
+// The server's final no, with its sentence for the rater.
+export class Refusal extends Error {
+  constructor(status, message) {
+    super(message ?? `The server refused this (${status}). Reload the page.`);
+    this.status = status;
   }
 }
 
-async function outcome(response, read) {
-  const { ok, status } = response;
-  if (ok) return { isDone: true, value: await read(response) };
-  if (status >= 500 || status === TOO_EARLY || status === TOO_MANY) return { status };
-  const { error } = await response.json().catch(() => ({}));
-  return { isDone: true, error: error ?? `The server refused this (${status}). Reload the page.` };
+// One try. It gives `value`, `refusal`, or else what to tell the rater until the next.
+async function attempt(url, options, read) {
+  try {
+    const response = await fetch(url + location.search, options);
+    const { ok, status } = response;
+    if (ok) return { value: await read(response) };
+    if (status === TOO_EARLY) return { waitingFor: "" };
+    const { error } = await response.json().catch(() => ({})); // A proxy's error has no JSON.
+    if (status < 500 && status !== TOO_MANY) return { refusal: new Refusal(status, error) };
+    return { waitingFor: error ? `${error} This page keeps trying, so leave it open.` : OFFLINE };
+  } catch {
+    return { waitingFor: OFFLINE };
+  }
 }
 
+// A newer request, such as a withdrawal, ends an older one, whose caller then waits for ever.
+async function persist(url, options, read, timeoutMs) {
+  const number = ++newest;
+  for (let tries = 1; number === newest; tries++) {
+    const signal = AbortSignal.timeout(timeoutMs);
+    const { value, refusal, waitingFor } = await attempt(url, { ...options, signal }, read);
+    if (number !== newest) break;
+    trouble.hidden = !waitingFor;
+    if (refusal) throw refusal;
+    if (value) return value;
+    if (trouble.textContent !== waitingFor) trouble.textContent = waitingFor; // Spoken once.
+    await new Promise((resolve) => setTimeout(resolve, Math.min(500 * tries, 3000)));
+  }
+  return new Promise(() => {});
+}
+
+// GET a route of the API or, with a body, POST to it.
 export function call(route, body) {
   const sending = body && {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   };
-  return persist(async (signal) => {
-    const response = await fetch(`api/${route}${location.search}`, { signal, ...sending });
-    return outcome(response, (whole) => whole.json());
-  }, 15_000);
+  return persist(`api/${route}`, sending, (response) => response.json(), CALL_MS);
 }
 
-// The whole clip, so that a slow line cannot stall it while it plays.
-export function preload(url) {
-  return persist(async (signal) => {
-    return outcome(await fetch(url + location.search, { signal }), async (whole) => URL.createObjectURL(await whole.blob()));
-  }, 300_000);
+// Fetch a whole clip, so that a slow line cannot stall it while it plays. Gives its local URL.
+export async function preload(url) {
+  return URL.createObjectURL(await persist(url, {}, (response) => response.blob(), CLIP_MS));
 }

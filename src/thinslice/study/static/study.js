@@ -1,179 +1,200 @@
+// The study's loop: ask the server for a screen, show it, and send its answer.
 // The server says which screen comes next, so a reload or a restart goes on at the same one.
 
+import { all, display, one, settle } from "./display.js";
+import { isEnding, refused, showEnding, showFooter } from "./endings.js";
+import { questionnaireFields, ratingFields } from "./fields.js";
+import { answersTo, refill, setUpForm } from "./form.js";
+import { onKeyDown } from "./keys.js";
 import * as markup from "./markup.js";
-import { Refusal, call, preload } from "./server.js";
+import { resume, sendAnswer } from "./outbox.js";
+import { startPlayer, stopPlayer } from "./player.js";
+import { call, preload } from "./server.js";
 
-const REDIRECT_AFTER_MS = 4000;
 const LONGEST_MS = 86_400_000;
-const ENDINGS = {
-  declined: () => ({ heading: "Thank you", text: "Nothing was stored. You can close this page." }),
-  withdrawn: () => ({ heading: "You have withdrawn", text: "All of your answers are deleted." }),
-  refused: ({ text }) => ({ heading: "The study cannot go on", text }),
-  no_sound: () => ({
-    heading: "This study needs sound",
-    text: "The sound check was not passed, so the study ends here. Please return your submission.",
-  }),
-  finished: ({ code, receipt, redirect }) => ({
-    heading: "Thank you",
-    text: `Your answers are saved. ${redirect ? "You will be sent back in a moment. " : ""}Your completion code is:`,
-    code,
-    after: `To have your answers deleted later, give the researchers this receipt: ${receipt}`,
-  }),
-};
+const CLIP_IS_GONE = [404, 410];
+const ANSWER_IS_INVALID = [413, 422];
 
-const display = document.getElementById("study");
-const withdraw = document.getElementById("withdraw");
-const jsPsych = initJsPsych({ display_element: display, use_webaudio: false, on_finish: () => end(screen) });
+const jsPsych = initJsPsych({
+  display_element: display,
+  use_webaudio: false,
+  on_finish: () => showEnding(screen),
+});
+display.removeAttribute("tabindex"); // jsPsych's, which would be a stop for Tab that does nothing.
 
-let screen, clipUrl, answer, onset, openedAt;
-let request = () => call("screen");
+let screen; // As the server sent it.
+let clipUrl;
+let answer; // To that screen, as the server takes it.
+let startedAt; // When the clip began to play, or the text was shown.
+let openedAt; // When it could first be answered.
+let request = resume; // Gives the next screen.
 
-const all = (selector) => [...display.querySelectorAll(selector)];
-const when = (test, ...timeline) => ({ timeline, conditional_function: test });
-
-function end(last) {
-  display.innerHTML = markup.page(ENDINGS[last.kind](last));
-  withdraw.hidden = !["finished", "no_sound"].includes(last.kind);
-  if (last.redirect) setTimeout(() => withdraw.hidden || location.assign(last.redirect), REDIRECT_AFTER_MS);
-}
-
-async function nextScreen() {
-  if (clipUrl) URL.revokeObjectURL(clipUrl);
-  display.querySelector("#jspsych-content").innerHTML = '<p class="note waiting">Loading…</p>';
+// Ratings that the server turns down come back to be corrected, without another viewing.
+async function send() {
   try {
-    screen = await request();
-    clipUrl = screen.media && (await preload(screen.media));
+    return await sendAnswer(screen, answer);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    screen = { kind: "refused", text: error.message };
+    if (!answer.answers || !ANSWER_IS_INVALID.includes(error.status)) throw error;
+    return { ...screen, notice: error.message, media: null, player: null, rejected: answer };
   }
-  withdraw.hidden = screen.step === undefined;
+}
+
+// Fetch a screen's clip. If it is gone, the server has moved on to another screen.
+async function withClip(next) {
+  try {
+    clipUrl = next.media && (await preload(next.media));
+    return next;
+  } catch (error) {
+    if (!CLIP_IS_GONE.includes(error.status)) throw error;
+    const instead = await call("screen");
+    if (instead.media === next.media) throw error;
+    return withClip(instead);
+  }
+}
+
+async function fetchScreen() {
+  if (clipUrl) URL.revokeObjectURL(clipUrl);
+  one("#jspsych-content").innerHTML = '<p class="note waiting" role="status">Loading…</p>';
+  screen = await request().then(withClip).catch(refused);
+  showFooter(screen);
   answer = {};
-  request = () => call(`steps/${screen.step}`, answer);
-  scrollTo(0, 0);
+  request = send;
 }
 
-// No option can be chosen until the clip has played, or there has been time to read.
-function present() {
-  const options = all(".option");
-  const open = () => {
+// The server checks the file. If it sends the same step again, the fault is this browser's.
+function afterFailedClip() {
+  request = async () => {
+    const next = await call("screen");
+    return next.step === screen.step ? { kind: "unplayable" } : next;
+  };
+  stopPlayer();
+  jsPsych.finishTrial({ failed: true });
+}
+
+// Show a trial, and call `open` once its clip has played or there has been time to read.
+function present(open) {
+  const settled = settle();
+  const onEnd = () => {
     openedAt = performance.now();
-    options.forEach((option) => (option.disabled = false));
+    open();
   };
-  options.forEach((option) => (option.disabled = true));
-  onset = performance.now();
-  if (!screen.player) {
-    jsPsych.pluginAPI.setTimeout(open, 1000 * (screen.seconds ?? 0));
-    return;
+  const onStart = () => (startedAt = performance.now());
+  if (screen.player) {
+    startPlayer({ url: clipUrl, mayReplay: screen.replay, onStart, onEnd, onFailure: afterFailedClip });
+  } else {
+    onStart();
+    jsPsych.pluginAPI.setTimeout(() => settled.then(onEnd), 1000 * (screen.seconds ?? 0));
   }
-  const [clip, play, played] = all("#clip, #play, #played");
-  const [clock] = all("#clock");
-  clip.onloadeddata = () => {
-    play.disabled = false;
-    play.focus();
-  };
-  clip.onerror = () => end({ kind: "refused", text: "This browser cannot play the clip." });
-  clip.onplaying = () => {
-    if (clip.played.length === 0 || clip.played.end(0) < 0.1) onset = performance.now();
-    play.hidden = true;
-  };
-  clip.onpause = () => (play.hidden = clip.ended);
-  clip.ontimeupdate = () => {
-    played.value = clip.currentTime / clip.duration;
-    if (clock) clock.textContent = `${clip.currentTime.toFixed(1)} s`; // Questions may name a time.
-  };
-  clip.oncontextmenu = (event) => event.preventDefault();
-  clip.onended = open;
-  play.onclick = () => clip.play();
-  clip.src = clipUrl;
 }
 
-const sync = { type: jsPsychCallFunction, async: true, func: (done) => nextScreen().then(done) };
+function times() {
+  const since = (time) => Math.min(Math.round(performance.now() - time), LONGEST_MS);
+  return { rt_ms: since(startedAt), decision_ms: since(openedAt) };
+}
+
+const buttons = { type: jsPsychHtmlButtonResponse, button_html: markup.numbered, button_layout: "flex" };
 
 const consent = {
-  type: jsPsychHtmlButtonResponse,
+  ...buttons,
   stimulus: () => markup.page(screen),
   choices: ["I agree to take part", "I do not agree"],
-  button_html: markup.numbered,
-  button_layout: "flex",
+  on_load: settle,
   on_finish: ({ response }) => {
-    request = response === 0 ? () => call("consent", { agree: true }) : () => ({ kind: "declined" });
+    request = async () => (response === 0 ? call("consent", { agree: true }) : { kind: "declined" });
   },
 };
 
 const notice = {
-  type: jsPsychHtmlButtonResponse,
+  ...buttons,
   stimulus: () => markup.page(screen),
   choices: ["Continue"],
-  button_html: (label) => `<button class="primary">${label} <kbd>Enter</kbd></button>`,
-  button_layout: "flex",
+  button_html: (label) => markup.primary(label),
+  on_load: settle,
 };
 
 const choice = {
-  type: jsPsychHtmlButtonResponse,
-  stimulus: () => markup.question(screen),
+  ...buttons,
+  stimulus: () => markup.choiceTrial(screen),
   choices: () => screen.options,
-  button_html: markup.numbered,
-  button_layout: "flex",
-  on_load: present,
-  on_finish: ({ response }) => {
-    const since = (time) => Math.min(Math.round(performance.now() - time), LONGEST_MS);
-    answer = { choice: response, rt_ms: since(onset), decision_ms: since(openedAt) };
+  on_load: () => {
+    const options = all(".option");
+    for (const option of options) option.disabled = true;
+    present(() => {
+      for (const option of options) option.disabled = false;
+      if (screen.player) options.at(-1).scrollIntoView({ block: "nearest" });
+    });
+  },
+  on_finish: ({ response, failed }) => {
+    if (!failed) answer = { choice: response, ...times() };
   },
 };
 
 const confidence = {
-  type: jsPsychHtmlButtonResponse,
-  stimulus: () => markup.question({
+  ...buttons,
+  stimulus: () => markup.choiceTrial({
     heading: screen.heading,
     text: `You chose: ${screen.options[answer.choice]}`,
     question: "How sure are you?",
   }),
   choices: () => screen.confidence,
-  button_html: markup.numbered,
-  button_layout: "flex",
+  on_load: settle,
   on_finish: ({ response }) => (answer.confidence = response + 1),
+};
+
+// The fields take the place of their preview when the clip ends. Under a text they wait, disabled.
+function presentRatings() {
+  const form = one("form");
+  const controls = all("input, textarea");
+  for (const control of controls) control.disabled = true;
+  form.hidden = Boolean(screen.player);
+  present(() => {
+    for (const control of controls) control.disabled = false;
+    if (!screen.player) return;
+    form.hidden = false;
+    one("#preview").hidden = true;
+    controls[0].focus({ preventScroll: true });
+    one("#stage").scrollIntoView();
+  });
+}
+
+const ratings = {
+  type: jsPsychSurveyHtmlForm,
+  preamble: () => markup.ratingTrial(screen),
+  html: () => ratingFields(screen),
+  on_load: () => {
+    setUpForm();
+    if (!screen.rejected) return presentRatings();
+    refill(screen.rejected.answers);
+    settle();
+  },
+  on_finish: ({ response, failed }) => {
+    if (!failed) answer = { answers: answersTo(screen.asks, response), ...times() };
+  },
 };
 
 const questionnaire = {
   type: jsPsychSurveyHtmlForm,
   preamble: () => markup.page(screen),
-  html: () => markup.form(screen),
-  on_load: () => all("input")[0].focus({ preventScroll: true }),
+  html: () => questionnaireFields(screen),
+  on_load: () => {
+    setUpForm();
+    settle();
+  },
   on_finish: ({ response }) => (answer = response),
 };
 
-document.addEventListener("keydown", (event) => {
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const focused = document.activeElement;
-  // By its place too, as some layouts need Shift for a digit.
-  const digit = /^[1-9]$/.test(event.key) ? event.key : /^Digit([1-9])$/.exec(event.code)?.[1];
-  if (digit && focused.type === "radio") {
-    const radio = focused.closest("fieldset").querySelectorAll("input")[digit - 1];
-    radio?.click();
-    radio?.focus();
-  } else if (digit) {
-    all(".option")[digit - 1]?.click();
-  } else if (event.key === "Enter" && !focused.matches("button, input")) {
-    all(".primary:not([hidden])")[0]?.click();
-  }
-});
+const when = (test, ...timeline) => ({ timeline, conditional_function: test });
 
-withdraw.onclick = async () => {
-  if (!confirm("Delete all of your answers, and leave the study?")) return;
-  withdraw.hidden = true;
-  screen = await call("withdraw", {});
-  all("#clip")[0]?.pause();
-  end(screen);
-};
-
+document.addEventListener("keydown", onKeyDown);
 jsPsych.run([{
   timeline: [
-    sync,
+    { type: jsPsychCallFunction, async: true, func: (done) => fetchScreen().then(done) },
     when(() => screen.kind === "consent", consent),
     when(() => screen.kind === "instructions" || screen.kind === "ready", notice),
-    when(() => "options" in screen, choice, when(() => "confidence" in screen, confidence)),
+    when(() => "options" in screen, choice),
+    when(() => "confidence" in screen && "choice" in answer, confidence),
+    when(() => "asks" in screen, ratings),
     when(() => screen.kind === "form", questionnaire),
   ],
-  loop_function: () => !(screen.kind in ENDINGS),
+  loop_function: () => !isEnding(screen),
 }]);
