@@ -6,6 +6,8 @@ from .analysis.auditing import audit as audit
 from .analysis.auditing import estimate_audit as estimate_audit
 from .analysis.judging import estimate_judge as estimate_judge
 from .analysis.judging import judge as judge
+from .analysis.planning import StudyPlan as StudyPlan
+from .analysis.planning import plan_study as plan_study
 from .analysis.raters import leaderboard as leaderboard
 from .analysis.raters import score_ratings as score_ratings
 from .analysis.scoring import Score as Score

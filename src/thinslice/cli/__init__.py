@@ -16,6 +16,7 @@ from thinslice.cli import (
     data,
     demo,
     importing,
+    planning,  # noqa: F401  It adds its command to `study`.
     results,
     running,
     study,
