@@ -44,17 +44,25 @@ def serve(
 @study.command()
 def export(
     db: Db,
-    out: Annotated[Path, Option(metavar="FILE", help="The ratings, without anyone's identity.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The ratings: .csv, .xlsx, .parquet, or .sav for SPSS.")
+    ],
+    wide: Annotated[
+        bool, Option("--wide", help="A column for each question, not a row for each answer.")
+    ] = False,
     payments: Annotated[Path | None, Option(metavar="FILE", help="Also list whom to pay.")] = None,
     keep_excluded: Annotated[
         bool, Option("--keep-excluded", help="Include excluded raters, with the reason.")
     ] = False,
 ) -> None:
-    """Write human_ratings.csv, for `ratings` and `report`."""
-    exported = thinslice.export_study(db, out, payments=payments, keep_excluded=keep_excluded)
+    """Write the ratings without raters' ids, and a data dictionary beside them."""
+    exported = thinslice.export_study(
+        db, out, payments=payments, keep_excluded=keep_excluded, wide=wide
+    )
     counts = {"kept": 0, **exported.raters, "withdrew": exported.withdrawn}
     print(f"{exported.table}: {exported.trials:,} trials")
     print(f"Raters: {', '.join(f'{count:,} {status}' for status, count in counts.items())}")
+    log.info(f"{exported.dictionary} describes each column.")
 
 
 @study.command()

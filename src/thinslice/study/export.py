@@ -1,26 +1,24 @@
 """From a study's database to a table of ratings, and to a list for paying raters."""
 
-import json
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from thinslice.benchmarks import Rules, rules_of
+from thinslice.analysis.agreement.study_exports import dictionary_path
 from thinslice.core.errors import InputError
 from thinslice.core.tables.writing import write_csv
-from thinslice.study.columns import PAYMENT_COLUMNS, rating_columns, tag_columns
+from thinslice.study.collected import Row, collect
+from thinslice.study.columns import EXCLUDED, PAYMENT_COLUMNS
 from thinslice.study.database import Database
 from thinslice.study.exclusions import KEPT, standing
-from thinslice.study.settings import SCALE_POINTS
-from thinslice.study.setup import exported_modalities, stored_items
-from thinslice.study.wording import SCALE_COLUMNS
+from thinslice.study.export_files import header_in, is_csv, write_with_dictionary
+from thinslice.study.sheets import sheet_of
 
 Location = str | PathLike[str]
-Row = dict[str, Any]
+DATABASE_ENDINGS = ("", "-wal", "-shm", "-journal")  # SQLite's own files beside the database.
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,51 +28,64 @@ class Exported:
     table: Path
     """The file of ratings."""
     trials: int
-    """How many rows it has."""
+    """How many answered trials it holds."""
     raters: Mapping[str, int]
     """How many were kept, and how many excluded for each reason."""
     withdrawn: int
     """How many more raters had their data deleted."""
+
+    @property
+    def dictionary(self) -> Path:
+        """The file that describes each column."""
+        return dictionary_path(self.table)
 
     def __fspath__(self) -> str:
         return str(self.table)
 
 
 def export_study(
-    db: Location, out: Location, *, payments: Location | None = None, keep_excluded: bool = False
+    db: Location,
+    out: Location,
+    *,
+    payments: Location | None = None,
+    keep_excluded: bool = False,
+    wide: bool = False,
 ) -> Exported:
-    """Write a study's ratings to `out`, and whom to pay to `payments`, both as CSV.
+    """Write a study's ratings to `out` with a data dictionary, and whom to pay to `payments`.
 
-    It can be called while the study is being served. `keep_excluded` adds the excluded raters'
-    rows, with the reason.
+    `out` may end in .csv, .xlsx, .parquet, .jsonl or .sav. It has a row for each answer, or if
+    `wide` a column for each question. `keep_excluded` adds the excluded raters' rows, with the
+    reason. It can be called while the study is being served.
     """
-    _check_paths(db, out, payments)
+    out, payments = Path(out), Path(payments) if payments else None
+    _check_paths(Path(db), out, payments)
     with Database(Path(db)) as database, database.transaction(writes=False):
         settings = database.fact("settings")
         if settings is None:
             raise InputError(f"{db} has never been served. Check --db.")
-        rules = _rules(database)
-        trials = _Trials(database, rules, settings["scale"])
         # By a hash, as the order of arrival could be matched with a platform's records.
         raters = database.all("SELECT * FROM raters ORDER BY token_hash")
         standings = [standing(rater, settings["max_failed_checks"]) for rater in raters]
-        rows: list[Row] = []
-        listed = 0
-        for rater, status in zip(raters, standings, strict=True):
-            if status != KEPT and not keep_excluded:
-                continue
-            if rater_rows := trials.of(rater):
-                listed += 1
-                who = {"rater_id": f"R{listed:03}", "excluded": "" if status == KEPT else status}
-                rows += [row | who for row in rater_rows]
+        wanted = [
+            (rater, status)
+            for rater, status in zip(raters, standings, strict=True)
+            if status == KEPT or keep_excluded
+        ]
+        study = collect(database, wanted)
         withdrawn = database.fact("withdrawn", 0)
-    if not raters and not withdrawn and Path(out).exists():
+    if not raters and not withdrawn and out.exists():
         raise InputError(f"{db} has had no rater, and would empty {out}. Check --db.")
-    write_csv(Path(out), rating_columns(rules, with_excluded=keep_excluded), rows)
+    _refuse_to_replace_others(out, payments)
+
+    sheet = sheet_of(study, wide=wide, keeps_tag_names=is_csv(out))
+    if keep_excluded:
+        sheet = replace(sheet, columns=[*sheet.columns, EXCLUDED])
+    write_with_dictionary(sheet, out)
     if payments:
         by_name = sorted(raters, key=lambda rater: (rater["platform_id"] or "", rater["receipt"]))
-        write_csv(Path(payments), PAYMENT_COLUMNS, map(_payment, by_name))
-    return Exported(Path(out), len(rows), Counter(standings), withdrawn)
+        write_csv(payments, PAYMENT_COLUMNS, map(_payment, by_name))
+    trials = sum(respondent.answers[-1].trial for respondent in study.respondents)
+    return Exported(out, trials, Counter(standings), withdrawn)
 
 
 def withdraw_rater(db: Location, rater: str) -> None:
@@ -90,76 +101,35 @@ def withdraw_rater(db: Location, rater: str) -> None:
         database.delete_rater(row["id"])
 
 
-def _check_paths(*locations: Location | None) -> None:
-    paths = [Path(location).resolve() for location in locations if location]
-    if len(set(paths)) < len(paths):
-        raise InputError("--db, --out and --payments must be three different files.")
-    for path in paths:
+def _check_paths(db: Path, out: Path, payments: Path | None) -> None:
+    for path in filter(None, (db, out, payments)):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file.")
+    files = [Path(f"{db.resolve()}{ending}") for ending in DATABASE_ENDINGS]
+    files += [path.resolve() for path in (out, dictionary_path(out), payments) if path]
+    # Some disks take names that differ only in letter case for one file.
+    if len({str(file).casefold() for file in files}) < len(files):
+        raise InputError(
+            "--db, --out and --payments must be three different files, and none may be the "
+            f"dictionary, {dictionary_path(out).name}."
+        )
 
 
-def _rules(database: Database) -> Rules:
-    """The rules that the study was served under. The first release stored only their name."""
-    stored = database.fact("rules")
-    return Rules.from_json(stored) if stored else rules_of(database.fact("benchmark"))
-
-
-class _Trials:
-    """Turns a rater's stored steps into rows."""
-
-    def __init__(self, database: Database, rules: Rules, scale: Mapping[str, Any] | None) -> None:
-        self._database = database
-        self._scale = scale
-        self._id_column = rules.id_column
-        self._tag_columns = tag_columns(rules)
-        self._items = stored_items(database)
-        self._modality_names = exported_modalities(database)
-
-    def of(self, rater: sqlite3.Row) -> list[Row]:
-        """A row for each trial that they answered, each with their questionnaires' answers."""
-        query = "SELECT * FROM steps WHERE rater = ? AND answer IS NOT NULL ORDER BY number"
-        steps = self._database.all(query, rater["id"])
-        about_rater: Row = {"modality": self._modality_names[rater["modality"]]}
-        for step in steps:
-            if step["kind"] == "form":
-                about_rater |= json.loads(step["answer"])
-        if self._scale:
-            about_rater |= _scale_scores(about_rater, self._scale["reversed"])
-        trials = [step for step in steps if step["kind"] == "trial"]
-        return [about_rater | self._row(step, number) for number, step in enumerate(trials, 1)]
-
-    def _row(self, step: sqlite3.Row, number: int) -> Row:
-        item = self._items[step["item"]]
-        row: Row = json.loads(step["answer"])
-        row["trial"] = number
-        row["correct"] = _correct(row["response"], item)
-        row[self._id_column] = step["item"]
-        for tag, column in self._tag_columns.items():
-            row[column] = item["tags"].get(tag)
-        return row
-
-
-def _correct(response: str, item: Mapping[str, Any]) -> int | None:
-    """1 for a right answer and 0 for a wrong one; `None` for a question without a key."""
-    if item["reference"] is None:
-        return None
-    texts = item["asked"]["options"]
-    # As in scoring, an option that repeats the right one is right too.
-    return int(texts[response] == texts[item["reference"]])
-
-
-def _scale_scores(answers: Mapping[str, str], reversed_items: list[int]) -> Row:
-    """Each answered item's score after reversing, with their total and mean if none is missing."""
-    scores = {}
-    for number, column in enumerate(SCALE_COLUMNS, 1):
-        if answers.get(column):
-            point = int(answers[column])
-            scores[column] = SCALE_POINTS + 1 - point if number in reversed_items else point
-    if len(scores) < len(SCALE_COLUMNS):
-        return scores
-    total = sum(scores.values())
-    return {**scores, "tsis_total": total, "tsis_mean": round(total / len(scores), 3)}
+def _refuse_to_replace_others(out: Path, payments: Path | None) -> None:
+    """An earlier export may be replaced. Any other file may be the only copy of something."""
+    own_columns = {out: {"rater_id", "modality"}, dictionary_path(out): {"column", "meaning"}}
+    if payments:
+        own_columns[payments] = {"platform_id", "receipt"}
+    for path, columns in own_columns.items():
+        if not (path.exists() and path.stat().st_size):
+            continue
+        header = header_in(path)
+        # A benchmark's own ratings have those columns too, but no dictionary and no such time.
+        is_ours = path != out or "decision_ms" in header or dictionary_path(out).exists()
+        if not (is_ours and columns.issubset(header)):
+            raise InputError(
+                f"{path} exists and is not an earlier export. Name another file, or move it away."
+            )
 
 
 def _payment(rater: sqlite3.Row) -> Row:

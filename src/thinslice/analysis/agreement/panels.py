@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -87,8 +87,9 @@ def read_panels(sources: Sequence[Path], set_file: Path | None, choices: Choices
     ratings = _with_chosen_raters(gathered.ratings, choices, notes)
     panels, reasons = [], defaultdict(list)
     for name, defined, of_variable in _by_variable(ratings, gathered, choices):
+        settled = _with_stated_kind(of_variable[0].variable, gathered, choices)
         try:
-            panels.append(_panel(name, of_variable, defined, choices))
+            panels.append(_panel(name, of_variable, defined, settled))
         except _NotComparableError as reason:
             reasons[str(reason)].append(name)
     notes += [f"Not compared, as {why}: {abridged(names, 12)}." for why, names in reasons.items()]
@@ -102,6 +103,13 @@ def read_panels(sources: Sequence[Path], set_file: Path | None, choices: Choices
             )
         )
     return Panels(panels, notes, gathered.files)
+
+
+def _with_stated_kind(variable: str, gathered: Gathered, choices: Choices) -> Choices:
+    """The user's choices, with the kind that a study's export states where they give none."""
+    if variable not in gathered.kinds or is_among(variable, list(choices.kinds)):
+        return choices
+    return replace(choices, kinds={**choices.kinds, variable: gathered.kinds[variable]})
 
 
 def _with_chosen_raters(

@@ -10,7 +10,12 @@ from thinslice.analysis.agreement.codebooks import Setting, setting_of, window_c
 from thinslice.analysis.agreement.columns import ROLES, columns_called, header_of, table_under
 from thinslice.analysis.agreement.layouts import Layout, LayoutFinder
 from thinslice.analysis.agreement.models import is_export, ratings_of_export, ratings_of_run
-from thinslice.analysis.agreement.records import Choices, Item, Rating
+from thinslice.analysis.agreement.records import Choices, Item, Kind, Rating
+from thinslice.analysis.agreement.study_exports import (
+    is_study_export,
+    read_study_export,
+    without_dictionaries,
+)
 from thinslice.analysis.agreement.tables import TableReader
 from thinslice.analysis.agreement.timed_tables import tables_of_timed_codes
 from thinslice.analysis.scoring.runs import open_runs
@@ -41,6 +46,8 @@ class Gathered:
     """The ratings, blank ones too. An item has one form in them all."""
     notes: list[str] = field(default_factory=list)
     """How the sources were read, and what in them needs a look."""
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    """The kinds that a study's export states for its variables."""
 
     def add(self, ratings: Sequence[Rating]) -> None:
         """Take in more ratings, up to the limit."""
@@ -59,6 +66,7 @@ def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> 
     """Read the sources, and the codebook's own coders if the sources hold only models."""
     folders = [path for path in sources if _holds_runs(path)]
     files = [file for path in sources if path not in folders for file in _files_at(path)]
+    files = without_dictionaries(files)
     _refuse_repeats([*folders, *files])
     runs = open_runs(folders) if folders else []
     setting = setting_of(set_file, runs)
@@ -71,7 +79,10 @@ def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> 
     _check_columns_exist(headers, choices)
     is_alone = len(files) == 1 and not runs
     timed = [path for path in files if path not in headers]
-    timed += _read_tables(headers, gathered, choices, is_alone=is_alone)
+    of_studies = {path: header for path, header in headers.items() if is_study_export(header)}
+    _read_studies(of_studies, gathered)  # First, as they define the other tables' variables.
+    others = {path: header for path, header in headers.items() if path not in of_studies}
+    timed += _read_tables(others, gathered, choices, is_alone=is_alone)
     if timed:
         _read_timed(timed, gathered, setting, choices)
     elif choices.window:
@@ -84,6 +95,15 @@ def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> 
         gathered.files += coders_files
     gathered.ratings = with_matched_items(gathered.ratings, gathered.catalogue)
     return gathered
+
+
+def _read_studies(headers: dict[Path, list[str]], gathered: Gathered) -> None:
+    for path, header in headers.items():
+        taken = {rating.rater for rating in gathered.ratings}
+        export = read_study_export(path, header, gathered.catalogue, taken)
+        gathered.add(export.ratings)
+        gathered.kinds |= export.kinds
+        gathered.notes += export.notes
 
 
 def _read_timed(

@@ -37,9 +37,10 @@ class TableReader:
         is_keyed_study = "modality" in self.layout.roles and any(row["correct"] for row in rows)
         with RowFaults(self.table.path) as faults:
             for row, item in zip(rows, items_in(self.table, self.layout.key), strict=True):
-                if not (is_keyed_study and self._is_description(row, item)):
-                    with faults.at(row):
-                        ratings += self._ratings_in(row, item)
+                if _is_typed_answer(row) or (is_keyed_study and self._is_description(row, item)):
+                    continue
+                with faults.at(row):
+                    ratings += self._ratings_in(row, item)
         return ratings
 
     def _is_description(self, row: Row, item: Item) -> bool:
@@ -93,3 +94,8 @@ class TableReader:
         if len(self.catalogue.variables) == 1:
             return next(iter(self.catalogue.variables.values())).name
         return self.name or UNNAMED_VARIABLE
+
+
+def _is_typed_answer(row: Row) -> bool:
+    """Whether a row of `study export` is free text. That alone comes without a confidence."""
+    return bool(row["decision_ms"]) and "confidence" in row.cells and not row["confidence"]

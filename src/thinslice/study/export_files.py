@@ -1,0 +1,97 @@
+"""Write an export's table and its data dictionary, in the format that a file's ending names."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+
+from thinslice.analysis.agreement.study_exports import dictionary_path
+from thinslice.core.errors import InputError
+from thinslice.core.tables.frames import WRITERS, write_frame
+from thinslice.core.tables.reader import opening_rows
+from thinslice.core.tables.writing import write_csv
+from thinslice.study import spss
+from thinslice.study.collected import Row
+from thinslice.study.columns import Column
+from thinslice.study.sheets import Sheet
+
+MAX_SHEET_COLUMNS = 16_384
+DTYPES = {
+    "integer": pl.Int64,
+    "scale": pl.Int64,
+    "number": pl.Float64,
+    "category": pl.String,
+    "text": pl.String,
+}
+DICTIONARY_COLUMNS = (
+    Column("column", "text", "The column's name in the data"),
+    Column("id", "text", "What the set calls the variable, question or tag"),
+    Column("type", "text", "integer, number, scale, category or text"),
+    Column("meaning", "text", "What the column says"),
+    Column("question", "text", "What raters read"),
+    Column("minimum", "integer", "The lowest possible number"),
+    Column("maximum", "integer", "The highest possible number"),
+    Column("labels", "text", "Each value's label, as JSON"),
+    Column("missing", "text", "What a blank means"),
+)
+
+
+def is_csv(path: Path) -> bool:
+    """Whether an export to this file is CSV, as it is for any ending that names no other format."""
+    return path.suffix.casefold() not in {*WRITERS, spss.SUFFIX} - {".csv"}
+
+
+def write_with_dictionary(sheet: Sheet, path: Path) -> None:
+    """Write the sheet to `path`, and then its dictionary beside it, in the same format."""
+    if path.suffix.casefold() == ".xlsx" and len(sheet.columns) > MAX_SHEET_COLUMNS:
+        raise InputError(
+            f"{path} would have {len(sheet.columns):,} columns; a sheet's limit is "
+            f"{MAX_SHEET_COLUMNS:,}. Write .parquet or .csv, or drop --wide."
+        )
+    if path.suffix.casefold() == spss.SUFFIX:
+        sheet = spss.with_numbered_categories(sheet)
+    _write(sheet, path)
+    entries = [_entry(column) for column in (*sheet.columns, *sheet.questions)]
+    _write(Sheet(DICTIONARY_COLUMNS, entries), dictionary_path(path))
+
+
+def header_in(path: Path) -> list[str]:
+    """The names of the columns in a file of any of these formats; none if it holds no table."""
+    if path.suffix.casefold() == spss.SUFFIX:
+        return spss.header_in(path)
+    try:
+        return next(iter(opening_rows(path)), [])
+    except InputError:
+        return []
+
+
+def _write(sheet: Sheet, path: Path) -> None:
+    if is_csv(path):
+        write_csv(path, [column.name for column in sheet.columns], sheet.rows)
+        return
+    frame = pl.DataFrame([_series(column, sheet) for column in sheet.columns])
+    if path.suffix.casefold() == spss.SUFFIX:
+        spss.write_sav(frame, sheet.columns, path)
+    else:
+        write_frame(frame, path)
+
+
+def _series(column: Column, sheet: Sheet) -> pl.Series:
+    dtype = pl.Int64 if column.is_numbered else DTYPES[column.type]
+    return pl.Series(column.name, [row.get(column.name) for row in sheet.rows], dtype)
+
+
+def _entry(column: Column) -> Row:
+    """A column's row in the dictionary."""
+    minimum, maximum = column.limits or (None, None)
+    return {
+        "column": column.name,
+        "id": column.id or None,
+        "type": column.type,
+        "meaning": column.meaning,
+        "question": column.question or None,
+        "minimum": minimum,
+        "maximum": maximum,
+        "labels": json.dumps(dict(column.labels), ensure_ascii=False) if column.labels else None,
+        "missing": column.missing or None,
+    }
