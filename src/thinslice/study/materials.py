@@ -122,7 +122,7 @@ def _neutral_asks(neutral: Wording, layout: Layout, rated: Sequence[Question]) -
     """What to ask of the neutral clip, so that its controls are those of the trials."""
     if layout is Layout.BY_CLIP:
         return _asks_of(layout.trials(rated)[0])
-    if any(question.wording.options for question in rated):
+    if not all(map(layout.is_rated, rated)):
         return []
     # A table's question is about its own clip, and would give that away.
     return [replace(neutral, options=())]

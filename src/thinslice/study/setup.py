@@ -16,10 +16,18 @@ from thinslice.study.modalities import MODALITY_OF_INPUT
 from thinslice.study.settings import StudySettings
 from thinslice.study.stored import FORCED_CHOICE, has_rating_trials, item_of, stored_items
 
-# Under other values, the answers already given would mean something else.
-FIXED_ONCE_BEGUN = ("confidence", "scale")
 RATING_TRIALS_FORMAT = 2
 SOUND_SETTINGS = ("nest_sound", "sound")
+PARTS_ASKED = {
+    "prefix": "instructions",
+    "question": "text",
+    "options": "options",
+    "definitions": "definitions or anchors",
+    "scale": "scale",
+    "type": "control",
+    "max_length": "max_text_length",
+}
+"""What a message calls each key of an item's `asked`."""
 RESTORE = "Raters have begun, so restore it, or start another --db."
 
 Items = Mapping[str, dict[str, Any]]
@@ -33,7 +41,7 @@ def register(database: Database, materials: Materials, settings: StudySettings) 
     names = {name: modality.exported_as for name, modality in materials.modalities.items()}
     with database.transaction():
         if database.one("SELECT 1 FROM raters"):
-            _check_settings(database, asdict(settings))
+            _check_settings(database, materials, asdict(settings))
             before = stored_items(database)
             _check_items(database, before, items)
             # A file that is away for one start must not come back as another.
@@ -86,12 +94,14 @@ def _items(materials: Materials) -> Items:
     return items
 
 
-def _check_settings(database: Database, now: Mapping[str, Any]) -> None:
+def _check_settings(database: Database, materials: Materials, now: Mapping[str, Any]) -> None:
+    """Refuse values under which the answers already given would mean something else."""
     then = database.fact("settings")
-    changed = [name for name in FIXED_ONCE_BEGUN if then.get(name) != now[name]]
+    fixed = ["confidence", "scale"] if materials.has_forced_choices else ["scale"]
+    changed = [name for name in fixed if then.get(name) != now[name]]
     if _turns_sound_on(then) != _turns_sound_on(now):
         changed += [name for name in SOUND_SETTINGS if then.get(name) or now[name]]
-    if now["open_questions"] and not has_rating_trials(database):
+    if now["open_questions"] and not (then.get("open_questions") or has_rating_trials(database)):
         changed.append("open_questions")
     if changed:
         raise InputError(f"{database.path} was begun with another {changed[0]} setting. {RESTORE}")
@@ -104,16 +114,32 @@ def _turns_sound_on(settings: Mapping[str, Any]) -> bool:
 def _check_items(database: Database, before: Items, items: Items) -> None:
     """Refuse a change to what raters saw. Questions may be added, and references corrected."""
     gone, swapped = [], []
+    differences: dict[str, None] = {}  # As a set, in order.
     for question_id, then in before.items():
         now = items.get(question_id)
-        if now is None or now["asked"] != then["asked"]:
+        if now is None:
             gone.append(question_id)
+        elif parts := _reworded_parts(then["asked"], now["asked"]):
+            gone.append(question_id)
+            differences |= dict.fromkeys(parts)
         elif _has_other_files(then["clip"], now["clip"]):
             swapped.append(question_id)
     if gone:
-        raise InputError(f"{database.path} has {abridged(gone)}, now gone or reworded. {RESTORE}")
+        where = f" (other {', '.join(differences)})" if differences else ""
+        raise InputError(
+            f"{database.path} has {abridged(gone)}, now gone or reworded{where}. {RESTORE}"
+        )
     if swapped:
         raise InputError(f"{database.path} has other clips for {abridged(swapped)}. {RESTORE}")
+
+
+def _reworded_parts(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """What differs between two versions of all that raters see of a question."""
+    parts = [name for key, name in PARTS_ASKED.items() if then.get(key) != now.get(key)]
+    # A rating trial's answer is an option's place, so an open page would be misread.
+    if not parts and "type" in then and list(then["options"]) != list(now["options"]):
+        return ["order of options"]
+    return parts
 
 
 def _has_other_files(then: Mapping[str, str], now: Mapping[str, str]) -> bool:

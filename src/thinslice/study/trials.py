@@ -74,6 +74,11 @@ class Layout(Enum):
 def layout_of(benchmark: Benchmark, only_choices: bool) -> Layout:
     """The set's layout. `only_choices` is for a database that raters began with forced choices."""
     if only_choices:
+        if benchmark.rules.is_codebook:
+            log.warning(
+                "Raters began this database with one question a trial, so it goes on that way. "
+                "For rating scales and definitions, start another --db."
+            )
         return Layout.ONLY_CHOICES
     return Layout.BY_CLIP if benchmark.rules.is_codebook else Layout.BY_QUESTION
 
