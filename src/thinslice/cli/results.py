@@ -142,7 +142,9 @@ def leaderboard(
 
 @commands.command()
 def report(
-    runs: Runs,
+    runs: Annotated[
+        list[Path] | None, Argument(metavar="[RUN]...", help="Runs' or sweeps' folders.")
+    ] = None,
     out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
     against: Against = None,
     note: Annotated[str, Option(help="Text for the top of the page.")] = "",
@@ -162,9 +164,9 @@ def report(
     ] = None,
     key: options.Key = None,
 ) -> None:
-    """Write one HTML file, which works offline, on one or more runs."""
+    """Write one HTML file, which works offline, on runs, on raters' ratings, or on both."""
     page = thinslice.write_report(
-        runs,
+        runs or [],
         out,
         against=against,
         note=note,

@@ -3,8 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from thinslice.analysis.agreement import agreement
+from thinslice.analysis.agreement.columns import header_of
+from thinslice.analysis.agreement.records import Choices
 from thinslice.analysis.auditing import Audit, audit_questions
+from thinslice.analysis.circumplex import planes_of
+from thinslice.analysis.raters.export_names import is_long, is_study_export
 from thinslice.analysis.raters.leaderboard import (
     Leaderboard,
     build_leaderboard,
@@ -22,7 +28,9 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.report import charts
 from thinslice.report.charts import Chart
+from thinslice.report.planes import plane_charts, planes_section, points_section
 from thinslice.report.timelines import TimelineChart, timeline_chart
+from thinslice.report.views.agreement import agreement_sections
 from thinslice.report.views.audit import controls_section, shortcuts_section
 from thinslice.report.views.baselines import baseline_sections, every_measure_section
 from thinslice.report.views.checklist import checklist_section
@@ -72,10 +80,15 @@ def chapters(
     wordings = name_wordings(runs)
     contents = []
     for of_set in by_set:
-        items = _set_items(
-            of_set, wordings, ratings, columns, against_best=not pairing.with_baselines
+        uses = _uses_of_ratings(of_set[0], ratings)
+        items = list(
+            _set_items(
+                of_set, wordings, uses.scored, columns, against_best=not pairing.with_baselines
+            )
         )
-        contents.append(Chapter(of_set[0].rules.title, [*items, *_timeline_items(of_set)]))
+        if of_set[0].rules.is_codebook:
+            items += [*_rating_items(of_set, uses.compared, columns), *_timeline_items(of_set)]
+        contents.append(Chapter(of_set[0].rules.title, items))
     if baseline_items := list(_baseline_items(pairing.with_baselines, wordings)):
         contents.append(Chapter("Baselines", baseline_items))
     if len(set(wordings.of_run.values())) > 1 and wordings.named:
@@ -84,6 +97,45 @@ def chapters(
         contents.append(Chapter("Audit", audit_items))
     details = [Folded(run.name, [score_section(run.score), checklist_section(run)]) for run in runs]
     return [*contents, Chapter("Runs", details)]
+
+
+def ratings_chapter(ratings: Path, columns: Columns) -> Chapter:
+    """What a table of ratings shows with no run beside it."""
+    return Chapter(ratings.name, list(_rating_items([], ratings, columns)))
+
+
+class _RatingsUses(NamedTuple):
+    """What a report does with a set's table of ratings. Each is the table, or else `None`."""
+
+    scored: Path | None
+    """Score its raters against the key, beside the runs."""
+    compared: Path | None
+    """Compare its raters with each other and the runs, on a codebook's variables."""
+
+
+def _uses_of_ratings(run: ScoredRun, given: Path | None) -> _RatingsUses:
+    ratings = given or ratings_beside(run.stored.data_folder)
+    if not (ratings and run.rules.is_codebook):
+        return _RatingsUses(given if run.is_keyless else ratings, None)
+    if run.is_keyless:
+        return _RatingsUses(None, ratings)
+    header = header_of(ratings, Choices())
+    if not is_study_export(header):
+        return _RatingsUses(ratings, None)
+    return _RatingsUses(ratings if is_long(header) else None, ratings)
+
+
+def _rating_items(
+    runs: Sequence[ScoredRun], ratings: Path | None, columns: Columns
+) -> Iterator[Item]:
+    """Any planes of warmth and dominance, and how far the raters and the runs agree."""
+    if planes := planes_of(runs, ratings, columns):
+        yield planes_section(planes)
+        yield from plane_charts(planes)
+        yield Folded("Each clip's warmth and dominance", list(map(points_section, planes)))
+    if ratings:
+        measured = agreement(ratings, *(run.stored.folder for run in runs), columns=columns)
+        yield Folded("Agreement with and among the raters", agreement_sections(measured))
 
 
 def _by_set(runs: Sequence[ScoredRun]) -> list[list[ScoredRun]]:
@@ -130,10 +182,9 @@ def _set_items(
 
 
 def _timeline_items(runs: Sequence[ScoredRun]) -> Iterator[TimelineChart]:
-    if runs[0].rules.is_codebook:
-        timelines = timelines_of(runs)
-        if timelines.recordings:
-            yield timeline_chart(runs[0].rules.title, timelines)
+    timelines = timelines_of(runs)
+    if timelines.recordings:
+        yield timeline_chart(runs[0].rules.title, timelines)
 
 
 def _spread_sections(spreads: Sequence[Spread]) -> Iterator[Section]:
@@ -156,7 +207,7 @@ def _board(runs: Sequence[ScoredRun], ratings_file: Path | None, columns: Column
     """The leaderboard on the best run's data. A report can do without them."""
     best, ratings, shipped = runs[0], None, None
     benchmark = unlocked_data(best)
-    if ratings_file := ratings_file or ratings_beside(best.stored.data_folder):
+    if ratings_file:
         ratings = read_ratings(ratings_file, benchmark, columns, strict=False)
     if benchmark:
         try:

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from thinslice.analysis.scoring.pairing import Against, open_pairing
-from thinslice.analysis.scoring.runs import RunPath
+from thinslice.analysis.scoring.runs import RunPath, ScoredRun
 from thinslice.core import VERSION
 from thinslice.core.console import log
 from thinslice.core.errors import InputError
@@ -34,23 +34,29 @@ def write_report(
 
     `against` is the baseline that each run is tested against, or a mapping from runs to theirs.
     Frames, clips and transcripts appear only `with_media`. `export` is a folder for the tables and
-    charts as files of their own.
+    charts as files of their own. With no runs, the page is on `ratings` alone.
     """
     # Here, so that commands which only print views do not load the chart and video libraries.
     from thinslice.analysis.auditing import read_audit
     from thinslice.report.browser import browser_data
-    from thinslice.report.contents import chapters
+    from thinslice.report.contents import chapters, ratings_chapter
     from thinslice.report.exports import export as export_files
 
     out = Path(out)
     if out.is_dir() or (out.exists() and out.suffix.casefold() not in (".html", ".htm")):
         raise InputError(f"--out {out} exists and is not a page. Give a file that ends in .html.")
-    pairing = open_pairing(runs, against, key)
-    opened = pairing.runs
-    for run in opened:
-        run.require_unlocked()
     ratings_file = Path(ratings) if ratings else None
-    contents = chapters(pairing, list(map(read_audit, audits)), ratings_file, columns)
+    opened: Sequence[ScoredRun] = []
+    if runs:
+        pairing = open_pairing(runs, against, key)
+        opened = pairing.runs
+        for run in opened:
+            run.require_unlocked()
+        contents = chapters(pairing, list(map(read_audit, audits)), ratings_file, columns)
+    elif ratings_file and not (against or audits or with_media or key):
+        contents = [ratings_chapter(ratings_file, columns)]
+    else:
+        raise InputError("Give the runs to report on. Without any, give only --ratings.")
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("thinslice.report"),
         autoescape=True,
@@ -62,6 +68,7 @@ def write_report(
     page = templates.get_template("report.html").render(
         chapters=contents,
         note=note,
+        has_runs=bool(opened),
         kind_label="Variable" if all(run.rules.is_codebook for run in opened) else "Subtype",
         with_media=with_media,
         version=VERSION,

@@ -1,5 +1,6 @@
 """The columns of a study's exports, each with what the data dictionary says of it."""
 
+import builtins
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -30,7 +31,9 @@ class Column:
     id: str = ""
     """What the set calls the variable, question or tag that it holds."""
     question: str = ""
-    """What raters read."""
+    """What raters were asked."""
+    instructions: str = ""
+    """What they read before that."""
     limits: tuple[int, int] | None = None
     """Its lowest and highest possible number."""
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -39,6 +42,13 @@ class Column:
     """What a blank means; empty if it is never blank."""
     is_numbered: bool = False
     """Whether a category's values have been replaced by numbers, as they are for SPSS."""
+
+    @property
+    def holds(self) -> builtins.type:
+        """The Python type of its values."""
+        if self.type in ("integer", "scale") or self.is_numbered:
+            return int
+        return float if self.type == "number" else str
 
 
 RATER_ID = Column("rater_id", "text", "The rater, numbered in an order unrelated to arrival")
@@ -106,8 +116,7 @@ def confidence_column(labels: Sequence[str]) -> Column:
 def answer_column(name: str, question: StoredQuestion) -> Column:
     """A column of the answers to one question, or to its variable in any clip."""
     wording, id_ = question.wording, question.variable or question.id
-    asked = "\n\n".join(filter(None, [wording.prefix, wording.text]))
-    column = Column(name, "text", wording.text, id_, asked)
+    column = Column(name, "text", wording.text, id_, wording.text, wording.prefix)
     if scale := wording.scale:
         ends = {str(scale.first): scale.low, str(scale.last): scale.high}
         words = {

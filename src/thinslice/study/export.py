@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-from thinslice.analysis.agreement.study_exports import dictionary_path
+from thinslice.analysis.raters.export_names import dictionary_path
 from thinslice.core.errors import InputError
 from thinslice.core.tables.writing import write_csv
 from thinslice.study.collected import Row, collect

@@ -3,9 +3,7 @@
 import json
 from pathlib import Path
 
-import polars as pl
-
-from thinslice.analysis.agreement.study_exports import dictionary_path
+from thinslice.analysis.raters.export_names import dictionary_path
 from thinslice.core.errors import InputError
 from thinslice.core.tables.frames import WRITERS, write_frame
 from thinslice.core.tables.reader import opening_rows
@@ -16,23 +14,17 @@ from thinslice.study.columns import Column
 from thinslice.study.sheets import Sheet
 
 MAX_SHEET_COLUMNS = 16_384
-DTYPES = {
-    "integer": pl.Int64,
-    "scale": pl.Int64,
-    "number": pl.Float64,
-    "category": pl.String,
-    "text": pl.String,
-}
 DICTIONARY_COLUMNS = (
     Column("column", "text", "The column's name in the data"),
     Column("id", "text", "What the set calls the variable, question or tag"),
     Column("type", "text", "integer, number, scale, category or text"),
     Column("meaning", "text", "What the column says"),
-    Column("question", "text", "What raters read"),
+    Column("question", "text", "What raters were asked"),
     Column("minimum", "integer", "The lowest possible number"),
     Column("maximum", "integer", "The highest possible number"),
     Column("labels", "text", "Each value's label, as JSON"),
     Column("missing", "text", "What a blank means"),
+    Column("instructions", "text", "What raters read before the question"),
 )
 
 
@@ -69,16 +61,17 @@ def _write(sheet: Sheet, path: Path) -> None:
     if is_csv(path):
         write_csv(path, [column.name for column in sheet.columns], sheet.rows)
         return
-    frame = pl.DataFrame([_series(column, sheet) for column in sheet.columns])
+    import polars as pl  # Here, so that a study's server starts without it.
+
+    dtypes = {int: pl.Int64, float: pl.Float64, str: pl.String}
+    frame = pl.DataFrame(
+        {column.name: [row.get(column.name) for row in sheet.rows] for column in sheet.columns},
+        schema={column.name: dtypes[column.holds] for column in sheet.columns},
+    )
     if path.suffix.casefold() == spss.SUFFIX:
         spss.write_sav(frame, sheet.columns, path)
     else:
         write_frame(frame, path)
-
-
-def _series(column: Column, sheet: Sheet) -> pl.Series:
-    dtype = pl.Int64 if column.is_numbered else DTYPES[column.type]
-    return pl.Series(column.name, [row.get(column.name) for row in sheet.rows], dtype)
 
 
 def _entry(column: Column) -> Row:
@@ -94,4 +87,5 @@ def _entry(column: Column) -> Row:
         "maximum": maximum,
         "labels": json.dumps(dict(column.labels), ensure_ascii=False) if column.labels else None,
         "missing": column.missing or None,
+        "instructions": column.instructions or None,
     }

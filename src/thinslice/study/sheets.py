@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from thinslice.analysis.agreement.study_exports import is_bookkeeping
+from thinslice.analysis.raters.export_names import is_bookkeeping
 from thinslice.study import columns
 from thinslice.study.collected import Collected, Row
 from thinslice.study.column_names import valid_names
@@ -63,7 +63,7 @@ def _variables_wide(study: Collected) -> Sheet:
         for answer in respondent.answers:
             trial = respondent.about | _window(answer.question) | _measures(answer)
             row = by_trial.setdefault(answer.trial, trial)
-            row[names[str(answer.question.variable)]] = _or_missing(answer.response)
+            row[names[str(answer.question.variable)]] = answer.response
         rows += by_trial.values()
     who = [columns.RATER_ID, *columns.WINDOW, columns.MODALITY, columns.TRIAL]
     what = [answer_column(names[name], question) for name, question in variables.items()]
@@ -153,16 +153,12 @@ def _window(question: StoredQuestion) -> Row:
 def _measures(answer: StoredAnswer) -> Row:
     return {
         "trial": answer.trial,
-        "response": _or_missing(str(answer.response)),
+        "response": str(answer.response),
         "correct": _correct(answer),
         "confidence": answer.confidence,
         "rt_ms": answer.rt_ms,
         "decision_ms": answer.decision_ms,
     }
-
-
-def _or_missing(response: str | int) -> str | int | None:
-    return None if response == "" else response
 
 
 def _correct(answer: StoredAnswer) -> int | None:

@@ -1,19 +1,23 @@
 """An export as an SPSS data file, which carries its own labels."""
 
+from __future__ import annotations
+
 import importlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from thinslice.core.errors import InputError, require_extra
 from thinslice.core.files import replacing
 from thinslice.study.column_names import within_bytes
 from thinslice.study.columns import Column
 from thinslice.study.sheets import Sheet
+
+if TYPE_CHECKING:
+    import polars as pl
 
 SUFFIX = ".sav"
 # SPSS's limits. The dictionary has each label in full.
@@ -44,7 +48,7 @@ def with_numbered_categories(sheet: Sheet) -> Sheet:
 def write_sav(frame: pl.DataFrame, columns: Sequence[Column], path: Path) -> None:
     """Write the frame with the columns' labels, whole or not at all."""
     pyreadstat = _library()
-    _check_texts_fit(frame, path)
+    _check_texts_fit(frame, columns, path)
     value_labels = {
         column.name: {
             int(value): within_bytes(label, VALUE_LABEL_BYTES)
@@ -99,9 +103,9 @@ def _variable_label(column: Column) -> str:
     return within_bytes(" ".join(column.meaning.split()), VARIABLE_LABEL_BYTES)
 
 
-def _check_texts_fit(frame: pl.DataFrame, path: Path) -> None:
-    for column in frame.select(pl.col(pl.String)).iter_columns():
-        if (column.str.len_bytes() > TEXT_BYTES).any():
+def _check_texts_fit(frame: pl.DataFrame, columns: Sequence[Column], path: Path) -> None:
+    for column in columns:
+        if column.holds is str and (frame[column.name].str.len_bytes() > TEXT_BYTES).any():
             raise InputError(
                 f"{path}: a text in {column.name} has over {TEXT_BYTES:,} bytes, SPSS's limit. "
                 "Write .parquet or .csv instead."

@@ -11,13 +11,10 @@ from thinslice.analysis.agreement.columns import ROLES, columns_called, header_o
 from thinslice.analysis.agreement.layouts import Layout, LayoutFinder
 from thinslice.analysis.agreement.models import is_export, ratings_of_export, ratings_of_run
 from thinslice.analysis.agreement.records import Choices, Item, Kind, Rating
-from thinslice.analysis.agreement.study_exports import (
-    is_study_export,
-    read_study_export,
-    without_dictionaries,
-)
+from thinslice.analysis.agreement.study_exports import read_study_export
 from thinslice.analysis.agreement.tables import TableReader
 from thinslice.analysis.agreement.timed_tables import tables_of_timed_codes
+from thinslice.analysis.raters.export_names import is_study_export, without_dictionaries
 from thinslice.analysis.scoring.runs import open_runs
 from thinslice.annotation import is_annotation_file
 from thinslice.annotation.coders import is_model

@@ -1,56 +1,26 @@
 """Read what `study export` writes of a codebook, long or wide, with its data dictionary."""
 
 import json
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from thinslice.analysis.agreement.catalogue import Catalogue
-from thinslice.analysis.agreement.records import Item, Kind, Rating, is_among
-from thinslice.analysis.raters.ratings import COVARIATE
+from thinslice.analysis.agreement.records import Item, Kind, Rating
+from thinslice.analysis.raters.export_names import (
+    LONG_COLUMNS,
+    TRIAL_COLUMNS,
+    dictionary_path,
+    is_bookkeeping,
+    is_long,
+)
 from thinslice.annotation.variables import Variable
 from thinslice.core.errors import abridged
 from thinslice.core.tables import Row, RowFaults, Table, read_table
-from thinslice.core.tables.header import folded, loosely
+from thinslice.core.tables.header import loosely
 
-DICTIONARY_MARK = ".dictionary"
-TRIAL_COLUMNS = ("rater_id", "clip_id", "recording", "start", "end", "modality", "decision_ms")
-"""The columns by which an export is known, in either layout."""
-LONG_COLUMNS = ("variable", "kind", "response", "rating")
-"""The columns that only the long layout has."""
-OTHER_COLUMNS = ("question_id", "trial", "correct", "rt_ms", "age", "gender", "english", "excluded")
-SCALE_ITEM = re.compile(r"tsis\d")
 KINDS_COMPARED: dict[str, Kind] = {"scale": "scale", "category": "category"}
 TEXT = "text"
-
-
-def dictionary_path(export: Path) -> Path:
-    """Where an export's dictionary lies: `ratings.dictionary.csv` for `ratings.csv`."""
-    return export.with_name(f"{export.stem}{DICTIONARY_MARK}{export.suffix}")
-
-
-def without_dictionaries(files: Sequence[Path]) -> list[Path]:
-    """The files, less those that are the dictionaries of others among them."""
-    dictionaries = set(map(dictionary_path, files))
-    return [file for file in files if file not in dictionaries]
-
-
-def is_study_export(header: Sequence[str]) -> bool:
-    """Whether a table's columns are those that `study export` writes for a codebook."""
-    return all(is_among(column, header) for column in TRIAL_COLUMNS)
-
-
-def is_long(header: Sequence[str]) -> bool:
-    """Whether an export has a row for each answer, and not a column for each variable."""
-    return all(is_among(column, header) for column in LONG_COLUMNS)
-
-
-def is_bookkeeping(column: str) -> bool:
-    """Whether an export uses this name for something other than a variable."""
-    if is_among(column, [*TRIAL_COLUMNS, *LONG_COLUMNS, *OTHER_COLUMNS]):
-        return True
-    return any(pattern.fullmatch(folded(column)) for pattern in (COVARIATE, SCALE_ITEM))
 
 
 @dataclass(slots=True)
