@@ -14,6 +14,7 @@ from thinslice.media.pictures import stretch_of, upright_picture
 from thinslice.media.timeline import Timeline
 
 COLOUR_TAGS = ("colorspace", "color_primaries", "color_trc")
+RGB_MATRIX, BT601_MATRIX = 0, 6  # FFmpeg's numbers for `colorspace`.
 
 
 def from_rgb(picture: NDArray[np.uint8], matrix: Colorspace = Colorspace.ITU709) -> av.VideoFrame:
@@ -34,6 +35,8 @@ def frames_to_encode(
             tag: BT709 if is_hdr(stored.frame) else getattr(stored.frame, tag)
             for tag in COLOUR_TAGS
         }
+        if tags["colorspace"] == RGB_MATRIX:  # Or a browser would take Y, U and V for G, B and R.
+            tags["colorspace"] = BT601_MATRIX
         if is_hdr(stored.frame) or stretch_of(timeline, stored) != 1:
             matrix = Colorspace.ITU709 if tags["colorspace"] == BT709 else Colorspace.ITU601
             frame = from_rgb(upright_picture(timeline, stored, even_size, reformatter), matrix)

@@ -1,5 +1,6 @@
 """Each clip as a file that a browser plays, made once and kept beside the database."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -7,16 +8,25 @@ from typing import NamedTuple
 from thinslice.benchmarks import Benchmark
 from thinslice.benchmarks.preparing.derived import derive, is_outdated, video_hash
 from thinslice.benchmarks.preparing.soundtrack import video_and_soundtrack_hash
-from thinslice.benchmarks.preparing.websafe import convert_sound, convert_span, websafe
+from thinslice.benchmarks.preparing.websafe import (
+    convert_sound,
+    convert_span,
+    replaced_since,
+    websafe,
+    websafe_files,
+)
 from thinslice.core.console import log
-from thinslice.core.errors import InputError, bulleted
-from thinslice.core.records import Clip
-from thinslice.media.clips import media_hash
+from thinslice.core.errors import InputError, MediaError, abridged, bulleted
+from thinslice.core.records import Clip, FrameSpan
+from thinslice.media.clips import media_files, media_hash
 from thinslice.media.length import recording_seconds
+from thinslice.media.spans import read_excerpt
 from thinslice.media.worker import MediaWorkers
 from thinslice.study.modalities import Presentation, video_comes_with_sound
 
 PREPARING = "Preparing clips for the browser."
+MAX_CLIP_MINUTES = 10
+"""A browser holds a whole clip in memory before it plays, and a phone has little."""
 
 
 class Recording(NamedTuple):
@@ -34,22 +44,26 @@ def prepare_recordings(
     """The files for those modalities that are played, by modality and then by clip."""
     if not modalities.keys() & {"video", "audio"}:
         return {}
-    if video_comes_with_sound(benchmark.rules):
-        return _websafe_pairs(benchmark, folder)
-    log.info(PREPARING)
-    recordings = {}
-    if "video" in modalities:
-        recordings["video"] = _videos(benchmark, folder, "audio" in modalities["video"].inputs)
-    if "audio" in modalities:
-        recordings["audio"] = _sounds(benchmark, folder)
-    return recordings
+    with MediaWorkers() as workers:
+        if video_comes_with_sound(benchmark.rules):
+            return _websafe_pairs(benchmark, folder, workers)
+        _refuse_long_clips(benchmark, folder, "video" in modalities, workers)
+        log.info(PREPARING)
+        recordings = {}
+        if "video" in modalities:
+            _make_videos(benchmark, folder, "audio" in modalities["video"].inputs)
+            recordings["video"] = _measured_videos(benchmark, folder, workers)
+        if "audio" in modalities:
+            recordings["audio"] = _sounds(benchmark, folder)
+        return recordings
 
 
 def require_every_clip(failures: Mapping[str, object]) -> None:
     """Refuse to serve if any clip failed. `failures` holds why, by clip."""
     if failures:
-        heading = f"{len(failures):,} clips cannot be shown. Mend them, or remove their rows."
-        raise InputError(bulleted(heading, [str(reason) for reason in failures.values()]))
+        heading = f"{len(failures):,} clips cannot be shown. Mend them, or take them out."
+        reasons = dict.fromkeys(map(str, failures.values()))  # A recording's windows share one.
+        raise InputError(bulleted(heading, list(reasons)))
 
 
 def sound_hash(clip: Clip) -> str:
@@ -57,14 +71,45 @@ def sound_hash(clip: Clip) -> str:
     return media_hash(clip, ["audio"])
 
 
-def _websafe_pairs(benchmark: Benchmark, folder: Path) -> dict[str, dict[str, Recording]]:
+def clip_seconds(clip: Clip, source: Path) -> float:
+    """How long the clip lasts, found without decoding `source`, the file that it is a part of."""
+    if isinstance(clip.span, FrameSpan):
+        return read_excerpt(clip).seconds
+    if clip.span is None:
+        return recording_seconds(source)
+    return (clip.span.end or recording_seconds(source)) - clip.span.start
+
+
+def _refuse_long_clips(
+    benchmark: Benchmark, folder: Path, is_seen: bool, workers: MediaWorkers
+) -> None:
+    """Refuse clips over `MAX_CLIP_MINUTES` before any is made. Those made earlier still serve."""
+    too_long = []
+    for clip in benchmark.clips.values():
+        if any(path.exists() for path in websafe_files(folder, clip)):
+            continue
+        source = clip.video if is_seen else media_files(clip, ["audio"])[0]
+        with contextlib.suppress(MediaError):  # Making the clip will say what is wrong.
+            seconds = workers.call(source, clip_seconds, clip, source)
+            if round(seconds) > 60 * MAX_CLIP_MINUTES:
+                too_long.append(f"{clip.id}, of {source}: {seconds / 60:.1f} minutes")
+    if too_long:
+        fix = "Set window, in seconds," if benchmark.rules.is_codebook else "Give shorter spans"
+        limit = f"A study's clips may last {MAX_CLIP_MINUTES} minutes at most."
+        raise InputError(bulleted(f"{limit} {fix} in {benchmark.table}.", too_long))
+
+
+def _websafe_pairs(
+    benchmark: Benchmark, folder: Path, workers: MediaWorkers
+) -> dict[str, dict[str, Recording]]:
     """A video and an MP3 with the same sound: those in the set's `websafe`, or else new ones."""
     home = benchmark.folder / "websafe"
     if not _is_up_to_date(home, benchmark):
         home = folder
+        _refuse_long_clips(benchmark, home, True, workers)
         log.info(PREPARING)
         require_every_clip(websafe(benchmark, home).failures)
-    videos = _measured_videos(benchmark, home)
+    videos = _measured_videos(benchmark, home, workers)
     sounds = {
         clip.id: Recording(_mp3(home, clip), videos[clip.id].seconds)
         for clip in benchmark.clips.values()
@@ -73,29 +118,27 @@ def _websafe_pairs(benchmark: Benchmark, folder: Path) -> dict[str, dict[str, Re
 
 
 def _is_up_to_date(folder: Path, benchmark: Benchmark) -> bool:
-    """Whether the folder has both files of every clip, and none is older than its video."""
-    if is_outdated(folder):
+    """Whether the folder has both files of every clip, made from the videos as they are now."""
+    files = [path for clip in benchmark.clips.values() for path in websafe_files(folder, clip)]
+    if is_outdated(folder) or not all(path.is_file() for path in files):
         return False
-    for clip in benchmark.clips.values():
-        for path in (_mp4(folder, clip), _mp3(folder, clip)):
-            if not path.is_file():
-                return False
-            if clip.video.exists() and path.stat().st_mtime < clip.video.stat().st_mtime:
-                return False
-    return True
+    if replaced := replaced_since(folder, benchmark):
+        names = abridged([path.name for path in replaced])
+        log.warning(f"{folder} is not used, as {names} changed after it was made.")
+    return not replaced
 
 
-def _videos(benchmark: Benchmark, folder: Path, with_sound: bool) -> dict[str, Recording]:
+def _make_videos(benchmark: Benchmark, folder: Path, with_sound: bool) -> None:
     made = derive(
         list(benchmark.clips.values()),
         folder,
         lambda clip: [_mp4(folder, clip)],
         convert_span,
         with_sound,
+        benchmark.rules.is_codebook,
         fingerprint=video_and_soundtrack_hash if with_sound else video_hash,
     )
     require_every_clip(made.failures)
-    return _measured_videos(benchmark, folder)
 
 
 def _sounds(benchmark: Benchmark, folder: Path) -> dict[str, Recording]:
@@ -106,6 +149,7 @@ def _sounds(benchmark: Benchmark, folder: Path) -> dict[str, Recording]:
         folder / "audio",
         lambda clip: [_mp3(folder, clip)],
         convert_sound,
+        benchmark.rules.is_codebook,
         fingerprint=sound_hash,
     )
     require_every_clip(made.failures)
@@ -114,18 +158,21 @@ def _sounds(benchmark: Benchmark, folder: Path) -> dict[str, Recording]:
     }
 
 
-def _measured_videos(benchmark: Benchmark, folder: Path) -> dict[str, Recording]:
+def _measured_videos(
+    benchmark: Benchmark, folder: Path, workers: MediaWorkers
+) -> dict[str, Recording]:
     videos = {}
-    with MediaWorkers() as workers:
-        for clip in benchmark.clips.values():
-            path = _mp4(folder, clip)
-            videos[clip.id] = Recording(path, workers.call(path, recording_seconds, path))
+    for clip in benchmark.clips.values():
+        path = _mp4(folder, clip)
+        videos[clip.id] = Recording(path, workers.call(path, recording_seconds, path))
     return videos
 
 
 def _mp4(folder: Path, clip: Clip) -> Path:
-    return folder / "video" / f"{clip.id}.mp4"
+    _, mp4 = websafe_files(folder, clip)
+    return mp4
 
 
 def _mp3(folder: Path, clip: Clip) -> Path:
-    return folder / "audio" / f"{clip.id}.mp3"
+    mp3, _ = websafe_files(folder, clip)
+    return mp3

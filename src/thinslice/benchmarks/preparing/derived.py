@@ -58,7 +58,7 @@ def derive(
             paths = outputs(clip)
             try:
                 media = workers.call(clip.video, fingerprint or video_hash, clip)
-                source = digest(media, settings)
+                source = source_hash(media, *settings)
                 row = earlier.get(clip.id, {})
                 is_current = row.get("source") == source and _is_by_this_reader(row)
                 if is_current and row.get("files") == _contents(paths):
@@ -84,6 +84,26 @@ def derive(
 def is_outdated(folder: Path) -> bool:
     """Whether the folder's ledger has files from a release that read some recordings otherwise."""
     return not all(map(_is_by_this_reader, _rows_by_clip(folder).values()))
+
+
+def recorded_sources(
+    folder: Path, clips: Sequence[Clip], outputs: Callable[[Clip], Sequence[Path]]
+) -> dict[str, str]:
+    """What the ledger says that each clip's files were made from, as a `source_hash`.
+
+    A clip is left out if the files that are there now are not those in the ledger.
+    """
+    rows = _rows_by_clip(folder)
+    return {
+        clip.id: rows[clip.id]["source"]
+        for clip in clips
+        if clip.id in rows and rows[clip.id].get("files") == _contents(outputs(clip))
+    }
+
+
+def source_hash(media: str, *settings: object) -> str:
+    """One hash of a clip's `fingerprint` and the settings that its files are made with."""
+    return digest(media, settings)
 
 
 def _rows_by_clip(folder: Path) -> dict[object, Mapping[str, Any]]:

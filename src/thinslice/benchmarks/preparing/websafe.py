@@ -1,6 +1,7 @@
 """Clips that any browser plays, at one loudness. `websafe` follows FriendBench's recipe."""
 
 import re
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,18 +9,20 @@ from typing import Any
 import numpy as np
 
 from thinslice.benchmarks import Benchmark
-from thinslice.benchmarks.preparing.derived import Made, derive
+from thinslice.benchmarks.preparing.derived import Made, derive, recorded_sources, source_hash
 from thinslice.benchmarks.preparing.soundtrack import soundtrack, video_and_soundtrack_hash
 from thinslice.core.errors import InputError, MediaError
 from thinslice.core.records import SAMPLE_RATE, Clip
 from thinslice.media import loudness
 from thinslice.media.clips import media_files, read_sound
+from thinslice.media.container import remembered
 from thinslice.media.encoding import write_mp3, write_span
-from thinslice.media.sound import TRACK_RATE, Track, read_track
+from thinslice.media.sound import TRACK_RATE, Track, read_mono, read_track
 from thinslice.media.spans import read_excerpt
 from thinslice.media.timeline import read_timeline
 
 HEIGHT = 720
+WIDTH = 2560  # Two cameras side by side. A phone's decoder may refuse a much wider picture.
 CRF = 21
 TARGET_LUFS = -20.0
 TOLERANCE_LU = 1.5
@@ -38,12 +41,39 @@ def websafe(
         )
     kilobits = _kilobits(bitrate)
     folder = Path(out or benchmark.folder / "websafe")
-
-    def outputs(clip: Clip) -> list[Path]:
-        return [folder / "audio" / f"{clip.id}.mp3", folder / "video" / f"{clip.id}.mp4"]
-
-    clips = list(benchmark.clips.values())
+    clips, outputs = list(benchmark.clips.values()), partial(websafe_files, folder)
     return derive(clips, folder, outputs, convert, kilobits, fingerprint=video_and_soundtrack_hash)
+
+
+def websafe_files(folder: Path, clip: Clip) -> tuple[Path, Path]:
+    """Where a clip's MP3 and its MP4 lie in a folder of browser clips."""
+    return folder / "audio" / f"{clip.id}.mp3", folder / "video" / f"{clip.id}.mp4"
+
+
+def replaced_since(folder: Path, benchmark: Benchmark) -> list[Path]:
+    """The videos that are no longer those which the folder's files were made from.
+
+    The ledger tells by content. Of files that another tool made, only the times tell.
+    """
+    clips = [clip for clip in benchmark.clips.values() if clip.video.is_file()]
+    recorded = recorded_sources(folder, clips, partial(websafe_files, folder))
+    replaced = []
+    for clip in clips:
+        if clip.id in recorded:
+            media = video_and_soundtrack_hash(clip)
+            is_same = any(source_hash(media, rate) == recorded[clip.id] for rate in MP3_KILOBITS)
+        else:
+            is_same = all(_is_older(clip.video, path) for path in websafe_files(folder, clip))
+        if not is_same:
+            replaced.append(clip.video)
+    return replaced
+
+
+def _is_older(source: Path, made: Path) -> bool:
+    """Whether the source was written, and also put in its place, before the other file was."""
+    # A file that is moved, or copied with its times, keeps its mtime but not its ctime.
+    placed = max(source.stat().st_ctime, source.lstat().st_ctime)
+    return source.stat().st_mtime <= made.stat().st_mtime and placed <= made.stat().st_ctime
 
 
 def _kilobits(bitrate: str | int) -> int:
@@ -56,34 +86,52 @@ def _kilobits(bitrate: str | int) -> int:
 
 
 def _fitted(size: tuple[int, int]) -> tuple[int, int]:
-    """The size scaled down, never up, to `HEIGHT`."""
+    """The size scaled down, never up, to fit in `WIDTH` and `HEIGHT`."""
     width, height = size
-    scale = min(1.0, HEIGHT / height)
+    scale = min(1.0, WIDTH / width, HEIGHT / height)
     return round(width * scale), round(height * scale)
 
 
-def convert_span(clip: Clip, mp4: Path, with_sound: bool) -> dict[str, Any]:
-    """Write the clip as an MP4 that is silent or in mono, and give its number of frames."""
+def convert_span(clip: Clip, mp4: Path, with_sound: bool, is_window: bool) -> dict[str, Any]:
+    """Write the clip as an MP4 that is silent or in mono, and give its number of frames.
+
+    With `is_window`, it stays as loud as it is beside the rest of its recording.
+    """
     timeline, frames = read_excerpt(clip)
     sound = None
     if with_sound:
         heard = soundtrack(clip, timeline, frames) if clip.needs_sound_file else _mono(clip)
         if heard is None:
             raise MediaError(f"{clip.video} has no sound track. Leave the sound setting off.")
-        sound = loudness.normalised(heard, TARGET_LUFS, per_channel=False)
+        sound = _levelled(heard, clip, is_window)
     write_span(mp4, timeline, frames, _fitted(timeline.size), sound, crf=CRF)
     return {"frames": len(frames)}
 
 
-def convert_sound(clip: Clip, mp3: Path) -> dict[str, Any]:
+def convert_sound(clip: Clip, mp3: Path, is_window: bool) -> dict[str, Any]:
     """Write the clip's sound alone as an MP3 in mono, and give its length in seconds."""
     heard = _mono(clip)
     if heard is None:
         source = media_files(clip, ["audio"])[0]
         raise MediaError(f"{source} has no sound track. Leave audio out of modalities.")
-    sound = loudness.normalised(heard, TARGET_LUFS, per_channel=False)
-    write_mp3(mp3, sound, 1000 * MONO_KILOBITS)
+    write_mp3(mp3, _levelled(heard, clip, is_window), 1000 * MONO_KILOBITS)
     return {"seconds": heard.samples.shape[1] / heard.rate}
+
+
+def _levelled(heard: Track, clip: Clip, is_window: bool) -> Track:
+    """The sound in mono, with the gain that brings it, or a window's recording, to the target."""
+    if not is_window:
+        return loudness.normalised(heard, TARGET_LUFS, per_channel=False)
+    # With a gain for each window, a whisper, a shout and a pause would all be equally loud.
+    whole = _recording_lufs(media_files(clip, ["audio"])[0])
+    gain_db = TARGET_LUFS - whole if whole > loudness.SILENT_LUFS else 0
+    gained = Track(heard.samples * np.float32(10 ** (gain_db / 20)), heard.rate)
+    return loudness.normalised(gained, loudness.loudness(gained), per_channel=False)  # Its peaks.
+
+
+@remembered
+def _recording_lufs(path: Path) -> float:
+    return loudness.loudness(Track(read_mono(path)[None], SAMPLE_RATE))
 
 
 def _mono(clip: Clip) -> Track | None:
