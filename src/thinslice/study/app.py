@@ -1,6 +1,5 @@
 """The study's routes. They are all `async`, so that one thread uses the database."""
 
-import sqlite3
 from importlib import resources
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -8,27 +7,17 @@ from urllib.parse import urlsplit
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.requests import ClientDisconnect
 
-from thinslice.core.console import log
+from thinslice.study.failures import answer_failures
 from thinslice.study.gate import Gate, platform_ids
 from thinslice.study.hosts import LOOPBACK, as_in_url
 from thinslice.study.limits import json_object
+from thinslice.study.pages import HEADERS
 from thinslice.study.progress import progress_page
-from thinslice.study.raters import Raters, RefusedError
+from thinslice.study.raters import Raters
+from thinslice.study.refusal import RefusedError
 
 STATIC = Path(str(resources.files("thinslice.study") / "static"))
-WORTH_RETRYING = (425, 429)  # Too early, and too many requests.
-HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": (
-        "default-src 'self'; media-src blob:; img-src data:; style-src 'self' 'unsafe-inline'; "
-        "frame-ancestors 'none'; base-uri 'none'"
-    ),
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
-    "X-Robots-Tag": "noindex",
-}
 
 
 def create_app(raters: Raters) -> FastAPI:
@@ -39,22 +28,17 @@ def create_app(raters: Raters) -> FastAPI:
     # A page on another name that resolves to this machine must not reach the study.
     hosts = _allowed_hosts(raters.settings.public_url)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
+    answer_failures(app)
+
+    def first_screen(request: Request) -> Response:
+        gate.check_link(request)
+        return JSONResponse(raters.first_screen(platform_ids(request)), headers=HEADERS)
 
     def screen(request: Request) -> Response:
-        return JSONResponse(raters.current(gate.token(request)), headers=HEADERS)
-
-    @app.exception_handler(RefusedError)
-    async def refuse(_: Request, error: RefusedError) -> Response:
-        retry = {"Retry-After": "1"} if error.status in WORTH_RETRYING else {}
-        return JSONResponse({"error": str(error)}, error.status, HEADERS | retry)
-
-    @app.exception_handler(sqlite3.OperationalError)
-    @app.exception_handler(ClientDisconnect)
-    async def not_saved(_: Request, error: Exception) -> Response:
-        if isinstance(error, sqlite3.Error):
-            path = raters.database.path
-            log.error(f"{path} cannot be written: {error}. Browsers will keep trying.")
-        return JSONResponse({"error": "Nothing was saved. Try again."}, 503, HEADERS)
+        rater = raters.find(gate.token(request))
+        if rater is None:
+            return first_screen(request)
+        return JSONResponse(raters.current(rater), headers=HEADERS)
 
     @app.get("/")
     async def page(request: Request) -> Response:
@@ -71,8 +55,6 @@ def create_app(raters: Raters) -> FastAPI:
 
     @app.get("/api/screen")
     async def current(request: Request) -> Response:
-        if not raters.find(gate.token(request)):
-            gate.check_invitation(request)
         return screen(request)
 
     @app.post("/api/consent")
@@ -86,14 +68,23 @@ def create_app(raters: Raters) -> FastAPI:
 
     @app.post("/api/steps/{number}")
     async def answer(number: int, request: Request) -> Response:
-        raters.answer(gate.token(request), number, await json_object(request))
+        sent = await json_object(request, text_bytes=raters.materials.max_text_bytes)
+        raters.answer(gate.token(request), number, sent)
         return screen(request)
+
+    @app.post("/api/begin")
+    async def begin_anew(request: Request) -> Response:
+        await json_object(request)  # Only to refuse another site's form.
+        if platform_ids(request).participant:
+            raise RefusedError(409, "This link is for one person. Use the link that you were sent.")
+        response = first_screen(request)
+        gate.give_token(request, response, is_new_person=True)
+        return response
 
     @app.post("/api/withdraw")
     async def withdraw(request: Request) -> Response:
         await json_object(request)  # Only to refuse another site's form.
-        raters.withdraw(gate.token(request))
-        return JSONResponse({"kind": "withdrawn"}, headers=HEADERS)
+        return JSONResponse(raters.withdraw(gate.token(request)), headers=HEADERS)
 
     @app.get("/media/{media_token}")
     async def media(media_token: str, request: Request) -> Response:

@@ -8,7 +8,8 @@ from fastapi import Request, Response
 
 from thinslice.core.files import digest
 from thinslice.study.limits import RateLimit
-from thinslice.study.raters import PlatformIds, Raters, RefusedError
+from thinslice.study.raters import PlatformIds, Raters
+from thinslice.study.refusal import RefusedError
 
 COOKIE_SECONDS = 90 * 86_400
 TOKEN_BYTES = 32
@@ -37,10 +38,12 @@ class Gate:
         """The token that this browser is known by; empty if it has no cookie."""
         return request.cookies.get(self._cookie_name(request), "")
 
-    def give_token(self, request: Request, response: Response) -> None:
-        """Renew the browser's cookie, with a new token if it has none."""
+    def give_token(
+        self, request: Request, response: Response, *, is_new_person: bool = False
+    ) -> None:
+        """Renew the browser's cookie, with a new token if it has none or has changed hands."""
         token = self.token(request)
-        if len(token) < TOKEN_LENGTH:
+        if is_new_person or len(token) < TOKEN_LENGTH:
             token = secrets.token_urlsafe(TOKEN_BYTES)
         response.set_cookie(
             self._cookie_name(request),
@@ -58,15 +61,20 @@ class Gate:
         else:
             self._by_address.spend(_address(request))
 
-    def check_invitation(self, request: Request) -> None:
-        """In a public study, refuse a link that lacks the invitation."""
+    def check_link(self, request: Request) -> None:
+        """Refuse a newcomer's link without a public study's invitation, or Prolific's id."""
+        settings = self._raters.settings
         offered = request.query_params.get("invitation", "")
-        if self._raters.settings.public_url and not _matches(offered, self._invitation):
+        if settings.public_url and not _matches(offered, self._invitation):
             raise RefusedError(403, "This link is not complete. Use the one that you were sent.")
+        if settings.prolific and not request.query_params.get("PROLIFIC_PID"):
+            raise RefusedError(
+                400, "This link lacks your Prolific ID (PROLIFIC_PID). Open it from Prolific."
+            )
 
     def check_may_join(self, request: Request) -> None:
-        """Refuse a browser without the invitation or a cookie, or one of too many new ones."""
-        self.check_invitation(request)
+        """Refuse a browser without a whole link or a cookie, or one of too many new ones."""
+        self.check_link(request)
         if len(self.token(request)) < TOKEN_LENGTH:
             raise RefusedError(
                 400, "The study needs a cookie to keep your place. Allow it, and reload."
@@ -76,7 +84,9 @@ class Gate:
     def check_researcher(self, secret: str) -> None:
         """Refuse all but the secret of the progress page."""
         if not _matches(secret, self._raters.database.fact("progress_secret")):
-            raise RefusedError(403, "This page needs the secret that `study serve` prints.")
+            raise RefusedError(
+                403, "This page needs its secret. Use the whole link that study serve prints."
+            )
 
     def _cookie_name(self, request: Request) -> str:
         """A name for each study and each id in a link, since cookies ignore ports and tabs."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fastapi import Request
 
-from thinslice.study.raters import RefusedError
+from thinslice.study.refusal import RefusedError
 
 MAX_BODY_BYTES = 8192
 MAX_SENDERS = 50_000
@@ -41,16 +41,16 @@ class RateLimit:
             raise RefusedError(429, "There are too many requests. Wait a moment.")
 
 
-async def json_object(request: Request) -> dict[str, Any]:
-    """The request's body. Refuses all but a small JSON object."""
+async def json_object(request: Request, text_bytes: int = 0) -> dict[str, Any]:
+    """The request's body. Refuses all but a small JSON object, with `text_bytes` for free text."""
     # Another site's form cannot send this type, which keeps it from acting as the rater.
     if request.headers.get("content-type", "").partition(";")[0] != "application/json":
         raise RefusedError(415, "The request must be JSON.")
-    body = b""
+    body, most = b"", MAX_BODY_BYTES + text_bytes
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise RefusedError(413, f"A request may have {MAX_BODY_BYTES:,} bytes at most.")
+        if len(body) > most:
+            raise RefusedError(413, f"A request may have {most:,} bytes at most.")
     try:
         content = json.loads(body)
     except (ValueError, RecursionError):

@@ -10,12 +10,14 @@ from thinslice.benchmarks import Benchmark
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, require_extra
 from thinslice.core.journal import sole_writer
-from thinslice.study.database import Database
+from thinslice.study.database import Database, require_sqlite
+from thinslice.study.file_watch import check_clips_without_source
 from thinslice.study.hosts import LOOPBACK, as_in_url, is_ipv6
 from thinslice.study.materials import prepare_materials
 from thinslice.study.raters import Raters
 from thinslice.study.settings import StudySettings
-from thinslice.study.setup import register
+from thinslice.study.setup import began_with_choices, register
+from thinslice.study.workload import describe_workload
 
 JSPSYCH_SCRIPTS = 4  # The library and three plug-ins.
 
@@ -23,10 +25,15 @@ JSPSYCH_SCRIPTS = 4  # The library and three plug-ins.
 @contextlib.contextmanager
 def open_study(benchmark: Benchmark, db: Path, settings: StudySettings) -> Iterator[Raters]:
     """Prepare a study's media and database, which no other server may use during the block."""
+    require_sqlite()  # Before the clips are made, which may take long.
     db.parent.mkdir(parents=True, exist_ok=True)
     with sole_writer(db.with_name(f".{db.name}.lock"), f"the study {db}"):
-        materials = prepare_materials(benchmark, settings, db.with_name(f"{db.name}-media"))
+        media = db.with_name(f"{db.name}-media")
+        materials = prepare_materials(
+            benchmark, settings, media, only_choices=began_with_choices(db)
+        )
         with Database(db, create=True) as database:
+            check_clips_without_source(database, materials)
             register(database, materials, settings)
             yield Raters(database, materials, settings)
 
@@ -59,8 +66,10 @@ def serve_study(
     with _bound(host, port) as listener, open_study(benchmark, Path(db), settings) as raters:
         if not settings.consent:
             log.warning("There is no consent text, so this is only a trial. See --settings.")
-        if not settings.scale:
+        if not settings.scale and raters.materials.has_forced_choices:
             log.info("No scale is set, so the tsis columns will be blank.")
+        if raters.materials.has_rating_trials:
+            describe_workload(raters.materials, settings)
         listener.listen()
         _print_links(raters, f"http://{as_in_url(host)}:{listener.getsockname()[1]}")
         # No access log: it would hold raters' addresses and platform ids.
