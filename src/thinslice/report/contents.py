@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from thinslice.analysis.agreement import agreement
 from thinslice.analysis.agreement.columns import header_of
+from thinslice.analysis.agreement.panels import NothingToCompareError
 from thinslice.analysis.agreement.records import Choices
 from thinslice.analysis.auditing import Audit, audit_questions
 from thinslice.analysis.circumplex import planes_of
@@ -80,7 +81,7 @@ def chapters(
     wordings = name_wordings(runs)
     contents = []
     for of_set in by_set:
-        uses = _uses_of_ratings(of_set[0], ratings)
+        uses = _uses_of_ratings(of_set, ratings)
         items = list(
             _set_items(
                 of_set, wordings, uses.scored, columns, against_best=not pairing.with_baselines
@@ -113,11 +114,14 @@ class _RatingsUses(NamedTuple):
     """Compare its raters with each other and the runs, on a codebook's variables."""
 
 
-def _uses_of_ratings(run: ScoredRun, given: Path | None) -> _RatingsUses:
-    ratings = given or ratings_beside(run.stored.data_folder)
-    if not (ratings and run.rules.is_codebook):
-        return _RatingsUses(given if run.is_keyless else ratings, None)
-    if run.is_keyless:
+def _uses_of_ratings(runs: Sequence[ScoredRun], given: Path | None) -> _RatingsUses:
+    """The uses of the table that was given, or else of one that lies with the runs' data."""
+    is_keyless = runs[0].is_keyless
+    beside = (ratings_beside(run.stored.data_folder) for run in runs)
+    ratings = given or next(filter(None, beside), None)
+    if not (ratings and runs[0].rules.is_codebook):
+        return _RatingsUses(given if is_keyless else ratings, None)
+    if is_keyless:
         return _RatingsUses(None, ratings)
     header = header_of(ratings, Choices())
     if not is_study_export(header):
@@ -133,8 +137,15 @@ def _rating_items(
         yield planes_section(planes)
         yield from plane_charts(planes)
         yield Folded("Each clip's warmth and dominance", list(map(points_section, planes)))
-    if ratings:
+    if ratings is None:
+        return
+    try:
         measured = agreement(ratings, *(run.stored.folder for run in runs), columns=columns)
+    except NothingToCompareError:
+        if not any(plane.people for plane in planes):
+            raise
+        yield Section("Agreement", ["It is not measured, as no clip has two raters."])
+    else:
         yield Folded("Agreement with and among the raters", agreement_sections(measured))
 
 

@@ -25,6 +25,7 @@ VARIABLE_LABEL_BYTES = 255
 VALUE_LABEL_BYTES = 120
 TEXT_BYTES = 32_767
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,7}")
+FORMATS = {int: "F8.0", float: "F10.3"}
 MEASURES = {
     "integer": "scale",
     "number": "scale",
@@ -65,7 +66,7 @@ def write_sav(frame: pl.DataFrame, columns: Sequence[Column], path: Path) -> Non
             column_labels=[_variable_label(column) for column in columns],
             variable_value_labels=value_labels,
             variable_measure={column.name: MEASURES[column.type] for column in columns},
-            variable_format={c.name: "F8.3" for c in columns if c.type == "number"},
+            variable_format={c.name: FORMATS[c.holds] for c in columns if c.holds in FORMATS},
         )
 
 

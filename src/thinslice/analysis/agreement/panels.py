@@ -76,6 +76,10 @@ class Panels:
     """The files that were read."""
 
 
+class NothingToCompareError(InputError):
+    """The sources were read, but no variable has two raters of the same items."""
+
+
 class _NotComparableError(Exception):
     """A variable has no agreement to measure, for the reason given."""
 
@@ -94,7 +98,7 @@ def read_panels(sources: Sequence[Path], set_file: Path | None, choices: Choices
             reasons[str(reason)].append(name)
     notes += [f"Not compared, as {why}: {abridged(names, 12)}." for why, names in reasons.items()]
     if not panels:
-        raise InputError(
+        raise NothingToCompareError(
             bulleted(
                 "There is nothing to compare: that takes two raters of the same items, on a "
                 "variable of the same name. Add a source, or name the columns with --column, "

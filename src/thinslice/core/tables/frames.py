@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_SHEET_ROWS = 1_048_575
 MAX_CELL_CHARACTERS = 32_767
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def check_writable(path: Path) -> None:
@@ -45,7 +47,7 @@ def _json_lines(frame: pl.DataFrame, path: Path) -> None:
 
 def _workbook(frame: pl.DataFrame, path: Path) -> None:
     import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     _check_fits_a_sheet(frame, path)
     book = openpyxl.Workbook(write_only=True)
@@ -55,7 +57,7 @@ def _workbook(frame: pl.DataFrame, path: Path) -> None:
         if not isinstance(value, str):
             return value
         # Spreadsheets read _x001B_ as the control character, which XML cannot hold.
-        escaped = ILLEGAL_CHARACTERS_RE.sub(lambda mark: f"_x{ord(mark[0]):04X}_", value)
+        escaped = NOT_IN_XML.sub(lambda mark: f"_x{ord(mark[0]):04X}_", value)
         text = WriteOnlyCell(sheet, escaped)
         text.data_type = "s"  # Or a text that starts with = would be a formula.
         return text
