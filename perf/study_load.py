@@ -2,7 +2,9 @@
 
     python perf/study_load.py [--pause 0.5]
 
-Raters answer far faster than people, who need 20 s a clip. One answer in twenty is sent twice.
+They go through two studies in turn: forced choices, and then rating trials with a category, a
+Likert scale, a slider and free text. Raters answer far faster than people, who need 20 s a clip.
+One answer in twenty is sent twice.
 """
 
 import argparse
@@ -21,7 +23,7 @@ import httpx2
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.sets import dyad_folder
-from support.study import SCALE, Server, answer_to, exported, persist
+from support.study import SCALE, Server, answer_to, exported, persist, visit_codebook
 
 import thinslice
 
@@ -35,13 +37,25 @@ KILLED_AT_SHARES = (0.25, 0.6)
 class Rating(NamedTuple):
     """Enough of an answer to find it again in the export."""
 
-    label: str
-    confidence: int
-    rt_ms: int
+    response: str
+    confidence: str
+    rt_ms: str
+
+
+def ratings_in(screen: dict, answer: dict) -> list[Rating]:
+    """The rows that the export should have for this answer to a trial."""
+    rt_ms = str(answer["rt_ms"])
+    if "asks" not in screen:
+        label = "familiar" if "Familiar" in screen["options"][answer["choice"]] else "stranger"
+        return [Rating(label, str(answer["confidence"]), rt_ms)]
+    return [
+        Rating(ask["options"][sent]["text"] if "options" in ask else str(sent), "", rt_ms)
+        for ask, sent in zip(screen["asks"], answer["answers"], strict=True)
+    ]
 
 
 def rate(url: str, seed: int, pause: float, acknowledged: list, save_seconds: list) -> None:
-    """Go through the study, noting each rating that is acknowledged and how long saving took."""
+    """Go through the study, noting each trial that is acknowledged and how long saving took."""
     rng = random.Random(seed)
     time.sleep(rng.uniform(0, 2))
     with httpx2.Client(base_url=url, trust_env=False) as client:
@@ -62,8 +76,7 @@ def rate(url: str, seed: int, pause: float, acknowledged: list, save_seconds: li
                 persist(send)
             following = persist(send).json()
             if screen["kind"] == "trial":
-                label = screen["options"][answer["choice"]][:4].lower()
-                acknowledged.append(Rating(label, answer["confidence"], answer["rt_ms"]))
+                acknowledged.append(ratings_in(screen, answer))
             screen = following
 
 
@@ -73,17 +86,19 @@ def wait_for(trials: float, acknowledged: list, raters: list[Future]) -> None:
         time.sleep(0.01)
 
 
-def print_losses(done, acknowledged: list) -> None:
+def check_export(done, acknowledged: list) -> bool:
+    """Print what the export lacks or repeats, and say whether it is exactly what was sent."""
     rows = exported(done.table)
     stored = Counter(
-        Rating(row["response"][:4], int(row["confidence"]), int(row["rt_ms"])) for row in rows
+        Rating(row["response"], row.get("confidence", ""), row["rt_ms"]) for row in rows
     )
-    by_clip = Counter(row["sample_id"] for row in rows).values()
-    spread = f"{min(by_clip)} to {max(by_clip)} for each clip"
-    print(f"{dict(done.raters)}; {len(rows):,} trials; {spread}")
-    lost = Counter(acknowledged) - stored
-    doubled = stored - Counter(acknowledged)
+    sent = Counter(rating for trial in acknowledged for rating in trial)
+    by_question = Counter(row.get("sample_id") or row["question_id"] for row in rows).values()
+    spread = f"{min(by_question)} to {max(by_question)} for each clip"
+    print(f"{dict(done.raters)}; {done.trials:,} trials, {len(rows):,} answers; {spread}")
+    lost, doubled = sent - stored, stored - sent
     print(f"{lost.total()} lost, {doubled.total()} doubled")
+    return not lost and not doubled
 
 
 def print_timings(seconds_alone: list, seconds_loaded: list) -> None:
@@ -95,31 +110,44 @@ def print_timings(seconds_alone: list, seconds_loaded: list) -> None:
     )
 
 
+def load(server: Server, args: argparse.Namespace) -> bool:
+    """Send all the raters through one study, and say whether every answer was stored once."""
+    acknowledged, seconds_alone, seconds_loaded = [], [], []
+    with server:
+        rate(server.url, 0, 0.06, acknowledged, seconds_alone)
+        with ThreadPoolExecutor(args.at_once) as pool:
+            raters = [
+                pool.submit(rate, server.url, seed, args.pause, acknowledged, seconds_loaded)
+                for seed in range(1, args.raters)
+            ]
+            for share in KILLED_AT_SHARES:
+                wait_for(share * TRIALS_A_RATER * args.raters, acknowledged, raters)
+                server.kill()
+                server.start()
+            for rater in raters:
+                rater.result()
+    done = thinslice.export_study(server.db, server.db.with_name("out.csv"))
+    is_whole = check_export(done, acknowledged)
+    print_timings(seconds_alone, seconds_loaded)
+    return is_whole
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--raters", type=int, default=280)
     parser.add_argument("--at-once", type=int, default=100)
     parser.add_argument("--pause", type=float, default=0.5, help="mean seconds between answers")
     args = parser.parse_args()
-    acknowledged, seconds_alone, seconds_loaded = [], [], []
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        dyad_folder(folder / "set")
-        with Server("friendbench", folder / "set", folder, SETTINGS) as server:
-            rate(server.url, 0, 0.06, acknowledged, seconds_alone)
-            with ThreadPoolExecutor(args.at_once) as pool:
-                raters = [
-                    pool.submit(rate, server.url, seed, args.pause, acknowledged, seconds_loaded)
-                    for seed in range(1, args.raters)
-                ]
-                for share in KILLED_AT_SHARES:
-                    wait_for(share * TRIALS_A_RATER * args.raters, acknowledged, raters)
-                    server.kill()
-                    server.start()
-                for rater in raters:
-                    rater.result()
-        print_losses(thinslice.export_study(server.db, folder / "out.csv"), acknowledged)
-    print_timings(seconds_alone, seconds_loaded)
+        choices, ratings = Path(scratch, "choices"), Path(scratch, "ratings")
+        dyad_folder(choices / "set")
+        # 24 recordings of 2 s make 96 windows, as many as there are dyads.
+        codebook = visit_codebook(ratings, [f"visit{n}" for n in range(24)], "window = 0.5")
+        print("Forced choices", flush=True)
+        keeps_choices = load(Server("friendbench", choices / "set", choices, SETTINGS), args)
+        print("Rating trials", flush=True)
+        keeps_ratings = load(Server(codebook, None, ratings, SETTINGS), args)
+    sys.exit(0 if keeps_choices and keeps_ratings else 1)
 
 
 if __name__ == "__main__":

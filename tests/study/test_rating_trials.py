@@ -1,11 +1,16 @@
+import contextlib
+import hashlib
 import json
 import logging
+import sqlite3
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.sets import dyad_folder, dyad_rows
 from support.study import VISIT_QUESTIONS, tones, tones_in, visit_codebook, visit_set
 
 import thinslice
@@ -14,9 +19,11 @@ from thinslice.core.records import Wording
 from thinslice.media.encoding import wav_bytes
 from thinslice.models.prompts.options import listed_options
 from thinslice.study import asks, assignment
+from thinslice.study.settings import Scale
 from thinslice.study.stored import stored_answers, stored_questions
 from thinslice.study.workload import describe_workload
 
+STORED = Path(__file__).parents[1] / "stored" / "1"
 TIMES = {"rt_ms": 9000, "decision_ms": 7000}
 TOY = '"a toy" = "Both look at it."'
 ASKS = [
@@ -280,3 +287,24 @@ def test_the_researcher_is_told_what_a_block_takes(start, codebook, caplog):
     for said in ("3 of 4 trials: about 75 minutes", "at least 7 raters", "lower block_size"):
         assert said in caplog.text
     assert "confidence is not asked" in caplog.text
+
+
+def test_a_rater_of_the_first_release_finishes_from_where_they_were(start, tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "study.db")) as old, old:
+        old.executescript((STORED / "study.sql").read_text())
+        token_hash = hashlib.sha256(b"t" * 43).hexdigest()
+        old.execute("UPDATE raters SET token_hash = ? WHERE id = 2", [token_hash])
+        (settings,) = old.execute("SELECT value FROM facts WHERE name = 'settings'").fetchone()
+    scale = Scale(**json.loads(settings)["scale"])
+    study = start(dyad_folder(tmp_path / "set", dyad_rows()[:2]), scale=scale)
+    study.now = 900
+    client = study.visitor()
+    (cookie,) = client.cookies.jar
+    cookie.value = "t" * 43
+    assert [screen["kind"] for screen in study.go(client)] == (
+        ["attention", "attention", "trial", "form", "form", "form", "finished"]
+    )
+    first, second = answers_of(study, 2)
+    assert (first.question.id, first.response, first.rt_ms) == ("sample_001", "familiar", 7921240)
+    assert (second.question.id, second.question.kind) == ("sample_000", "forced choice")
+    assert tuple(study.raters.database.one("PRAGMA user_version")) == (1,)

@@ -15,7 +15,6 @@ from thinslice.study.practice import PRACTICE
 from thinslice.study.settings import StudySettings
 from thinslice.study.trials import Shown, Trial
 
-SOUND_TRIES = sound_check.TRIES
 MAX_MILLISECONDS = 86_400_000
 
 
