@@ -14,6 +14,7 @@ let timer;
 // a double tap cannot answer it. Then its heading gets the focus, which a screen reader reads out.
 export function settle() {
   display.inert = footer.inert = true;
+  display.removeAttribute("tabindex"); // jsPsych's: a stop for Tab that does nothing.
   document.title = one("h1").textContent;
   scrollTo(0, 0);
   clearTimeout(timer);

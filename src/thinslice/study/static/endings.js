@@ -21,7 +21,8 @@ const ENDINGS = {
   refused: ({ text }) => ({ heading: "The study cannot go on", text }),
   unplayable: () => ({
     heading: "This browser could not play the clip",
-    text: "Your answers so far are saved. If it fails again, please tell the researchers.",
+    text: "Your answers so far are saved. Check that speakers or headphones are connected. " +
+      "If it fails again, please tell the researchers.",
     button: { label: "Try again", action: () => location.reload() },
   }),
   no_sound: () => ({

@@ -1,6 +1,6 @@
 // The HTML of a form's fields: a rating trial's questions, and a questionnaire's items.
 
-import { escaped } from "./markup.js";
+import { escaped, labelled } from "./markup.js";
 
 const KEYS_NOTE = '<p class="note keys">Tab moves between questions, and a number or the arrows choose.</p>';
 
@@ -49,7 +49,7 @@ function likert(name, ask) {
 
 function slider(name, ask) {
   const { first, last, low, high } = ask;
-  const ends = { ...ask, low: `${first} ${low}`, high: `${last} ${high}` };
+  const ends = { ...ask, low: labelled(first, low), high: labelled(last, high) };
   return `<div class="slider untouched">
     <span class="reading" aria-hidden="true">Tap or click the line</span>
     <input type="range" name="${name}" min="${first}" max="${last}" aria-valuetext="No answer yet"

@@ -41,12 +41,13 @@ function player({ player: kind, replay }) {
     <progress id="played" value="0" aria-label="Played so far"></progress>`;
 }
 
+export const labelled = (number, label) => (label ? `${number} (${label})` : `${number}`);
+
 // What can be answered, in a line: "1 (cold) to 7 (warm)", or "toy · face · neither".
 function outline(ask) {
   if (ask.type === "text") return "In your own words";
   if (ask.type === "choice") return ask.options.map((option) => option.text).join(" · ");
-  const end = (number, label) => (label ? `${number} (${label})` : number);
-  return `${end(ask.first, ask.low)} to ${end(ask.last, ask.high)}`;
+  return `${labelled(ask.first, ask.low)} to ${labelled(ask.last, ask.high)}`;
 }
 
 function preview(asks) {
@@ -64,6 +65,6 @@ export function choiceTrial(screen) {
 }
 
 export function ratingTrial(screen) {
-  const clip = screen.player ? preview(screen.asks) + player(screen) : "";
+  const clip = screen.player && !screen.rejected ? preview(screen.asks) + player(screen) : "";
   return page(screen) + clip + transcript(screen);
 }

@@ -5,7 +5,9 @@ import { call } from "./server.js";
 const KEY = "unsent answer";
 
 // Another rater, or another study, may have a step of the same number.
-const identity = (screen) => JSON.stringify([location.search, { ...screen, notice: null }]);
+function identity({ step, heading, media, transcript }) {
+  return JSON.stringify([location.search, step, heading, media, transcript]);
+}
 
 export function forgetAnswer() {
   sessionStorage.removeItem(KEY);

@@ -20,7 +20,6 @@ const jsPsych = initJsPsych({
   use_webaudio: false,
   on_finish: () => showEnding(screen),
 });
-display.removeAttribute("tabindex"); // jsPsych's, which would be a stop for Tab that does nothing.
 
 let screen; // As the server sent it.
 let clipUrl;
@@ -35,7 +34,7 @@ async function send() {
     return await sendAnswer(screen, answer);
   } catch (error) {
     if (!answer.answers || !ANSWER_IS_INVALID.includes(error.status)) throw error;
-    return { ...screen, notice: error.message, media: null, player: null, rejected: answer };
+    return { ...screen, notice: error.message, rejected: answer };
   }
 }
 
