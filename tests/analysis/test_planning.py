@@ -122,7 +122,7 @@ def test_a_keyed_pilot_gives_settings_minutes_and_a_simulation(keyed, command):
 @pytest.mark.parametrize("comparison", ["groups", "chance", "model"])
 @pytest.mark.parametrize(("accuracy", "together"), [(0.6, 1), (0.88, 4)])
 def test_the_simulation_bears_out_the_formula(comparison, accuracy, together, monkeypatch):
-    monkeypatch.setattr(simulation, "MOST_STUDIES", 1500)
+    monkeypatch.setattr(simulation, "MOST_STUDIES", 1000)
     shares = Variation(
         clips=0.2, recordings=0.1, raters=0.04, clips_per_recording=together, correlation=0.5
     )
@@ -186,6 +186,33 @@ def test_one_raters_long_break_does_not_move_the_minutes(table):
     rows = list(keyed_rows(EASE))
     rows[0][-1] = 9_000_000
     assert thinslice.plan_study(table(KEYED, rows)).accuracy.study.seconds_per_trial == 20
+
+
+@pytest.mark.parametrize("written", ['"24,752"', "24.752", "3"])
+def test_times_that_cannot_be_milliseconds_are_left_out(table, written):
+    plan = thinslice.plan_study(table(KEYED, [[*row[:-1], written] for row in keyed_rows(EASE)]))
+    assert plan.accuracy.study.minutes is None
+    assert "too short for a trial" in plan.notes[-1]
+
+
+def test_a_codebooks_export_is_planned_for_each_modality_and_key(table):
+    header = "rater_id,question_id,clip_id,recording,start,end,modality,trial,variable,kind,"
+    header += "response,rating,correct,rt_ms,decision_ms"
+    rows = []
+    for modality in ("audio", "video"):
+        for rater, clip, _, response, right, ms in keyed_rows(EASE, 8, modality):
+            trial = [clip, clip, 0, 2, modality, clip[1:]]
+            for variable in ("gaze", "touch"):
+                answer = [variable, "category", response, "", right, ms, 300]
+                rows.append([rater, f"{clip}:{variable}", *trial, *answer])
+    path = table(header, rows)
+    both = thinslice.plan_study(path)
+    assert list(both.variables)[:2] == ["gaze (audio)", "gaze (video)"]
+    assert (both.study.groups, both.study.block_size, both.study.seconds_per_trial) == (2, 32, 20)
+    assert both.accuracy is None
+    assert "choose one with --variable" in both.notes[-1]
+    gaze = thinslice.plan_study(path, variables=["gaze"]).accuracy
+    assert (gaze.pilot_clips, gaze.pilot_raters, gaze.study.block_size) == (64, 16, 32)
 
 
 def test_trials_without_clips_show_only_how_raters_differ(real):

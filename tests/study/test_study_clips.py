@@ -14,6 +14,7 @@ from support.study import answer_to, seconds_in, tones, tones_in, visit_codebook
 import thinslice
 from thinslice.core.records import SAMPLE_RATE
 from thinslice.media import loudness
+from thinslice.media.colour import BT709
 from thinslice.media.encoding import wav_bytes, write_video
 from thinslice.media.sound import read_track
 from thinslice.media.worker import MediaWorkers
@@ -46,7 +47,8 @@ def codebook(folder, videos, keys=""):
 
 def files_of(study, modality):
     materials = study.raters.materials
-    return {trial.clip_id: materials.shown[modality][trial.id].file for trial in materials.trials}
+    shown = materials.shown[modality]
+    return {question.clip_id: shown[question.id].file for question in materials.questions}
 
 
 def at_first_trial(study):
@@ -180,6 +182,14 @@ def test_a_replaced_video_is_noticed_whatever_its_date(start, tmp_path, clips):
     assert tones_in(served()) == [900]
 
 
+def test_a_damaged_file_in_the_sets_own_folder_is_not_served(start, tmp_path, caplog):
+    benchmark = filmed_dyads(tmp_path / "set", 2)
+    os.truncate(thinslice.websafe(benchmark).folder / "audio/sample_001.mp3", 99)
+    files = files_of(start(benchmark, modalities=["audio"]), "audio")
+    assert tones_in(files["sample_001"]) == [400]
+    assert "no longer matches sample_001.mp4" in caplog.text
+
+
 def test_browser_clips_that_came_without_videos_are_fixed_once_raters_begin(start, tmp_path):
     benchmark = filmed_dyads(tmp_path / "set", 2)
     sounds = thinslice.websafe(benchmark).folder / "audio"
@@ -212,7 +222,7 @@ def test_a_wide_rgb_recording_is_narrowed_and_not_tagged_as_rgb(start, ffmpeg, t
     study = start(codebook(tmp_path, "*.mov"), modalities=[], practice="a")
     with av.open(str(files_of(study, "video")["b"])) as container:
         frame = next(container.decode(video=0))
-    assert (frame.width, frame.height, frame.colorspace) == (2560, 32, 6)  # That is BT.601.
+    assert (frame.width, frame.height, frame.colorspace) == (2560, 32, BT709)
     assert frame.to_ndarray(format="rgb24")[9, 9] == pytest.approx([255, 0, 0], abs=6)
 
 

@@ -184,6 +184,16 @@ def test_without_its_dictionary_the_wide_layout_compares_no_bookkeeping(rated, t
     assert list(panels(done)) == ["q_2nd_look", "q_age", "笑い", "lead", "what_happens"]
 
 
+def test_an_export_that_was_worked_on_in_a_spreadsheet(rated, tmp_path):
+    done = export(rated, tmp_path / "r.csv", wide=True)
+    frame = READERS[".csv"](done.table).drop(columns="what_happens").assign(checked=1)
+    frame.loc[0, "modality"] = "Transcript"
+    frame.to_csv(done.table, sep=";")
+    read = read_panels([done.table], None, Choices())
+    assert {panel.name: panel.kind for panel in read.panels} == KINDS
+    assert read.notes[0].endswith("Not taken as ratings: checked (not in the dictionary).")
+
+
 def test_the_raters_of_two_studies_stay_apart(rated, tmp_path):
     both = export(rated, tmp_path / "a.csv"), export(rated, tmp_path / "b.csv", wide=True)
     assert len(panels(*both)["lead"].raters) == 2 * RATERS

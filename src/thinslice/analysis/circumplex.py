@@ -17,7 +17,7 @@ from thinslice.analysis.agreement.values import values_of
 from thinslice.analysis.scoring.coded import codes_of, variables_of
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.annotation.coders import is_model
-from thinslice.core.tables.header import folded
+from thinslice.core.tables.header import folded, loosely
 
 WARMTH, DOMINANCE = "warmth", "dominance"
 
@@ -98,7 +98,7 @@ def planes_of(
     runs: Sequence[ScoredRun], ratings: Path | None, columns: Mapping[str, str] | None = None
 ) -> list[Plane]:
     """The planes of a codebook's runs, and of any table of ratings that `agreement` reads."""
-    ranges = {
+    ranges: dict[str, tuple[float, float]] = {
         variable.name: (variable.scale.first, variable.scale.last)
         for run in runs
         for variable in variables_of(run)
@@ -137,9 +137,11 @@ class _Means(NamedTuple):
 def _raters_means(gathered: Gathered) -> dict[str, _Means]:
     """The people's means on each scale that is an axis of a plane, by its id."""
     by_variable: dict[str, list[Rating]] = defaultdict(list)
+    spellings: dict[str, str] = {}
     for rating in gathered.ratings:
         if not is_model(rating.rater):
-            by_variable[rating.variable].append(rating)
+            name = spellings.setdefault(loosely(rating.variable), rating.variable)
+            by_variable[name].append(rating)
     means = {}
     for name in (id_ for _partner, *ids in paired_ids(by_variable) for id_ in ids):
         defined = gathered.catalogue.variable(name)

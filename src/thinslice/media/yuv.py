@@ -14,7 +14,7 @@ from thinslice.media.pictures import stretch_of, upright_picture
 from thinslice.media.timeline import Timeline
 
 COLOUR_TAGS = ("colorspace", "color_primaries", "color_trc")
-RGB_MATRIX, BT601_MATRIX = 0, 6  # FFmpeg's numbers for `colorspace`.
+RGB = 0  # FFmpeg's number for the `colorspace` of pictures that are not YUV.
 
 
 def from_rgb(picture: NDArray[np.uint8], matrix: Colorspace = Colorspace.ITU709) -> av.VideoFrame:
@@ -26,18 +26,15 @@ def from_rgb(picture: NDArray[np.uint8], matrix: Colorspace = Colorspace.ITU709)
 def frames_to_encode(
     timeline: Timeline, indices: Sequence[int], size: tuple[int, int]
 ) -> Iterator[av.VideoFrame]:
-    """New frames with the pictures at these indices, and their colours unless those are HDR."""
+    """New frames with the pictures at these indices, and their colours unless HDR or RGB."""
     even_size = size[0] + size[0] % 2, size[1] + size[1] % 2  # Chroma has half the resolution.
     width, height = timeline.orientation.turned(even_size)
     reformatter = VideoReformatter()
     for stored in decode_frames(timeline, indices):
-        tags = {
-            tag: BT709 if is_hdr(stored.frame) else getattr(stored.frame, tag)
-            for tag in COLOUR_TAGS
-        }
-        if tags["colorspace"] == RGB_MATRIX:  # Or a browser would take Y, U and V for G, B and R.
-            tags["colorspace"] = BT601_MATRIX
-        if is_hdr(stored.frame) or stretch_of(timeline, stored) != 1:
+        # Their own tags would be untrue of 8-bit YUV, and players would show other colours.
+        needs_bt709 = is_hdr(stored.frame) or stored.frame.colorspace == RGB
+        tags = {tag: BT709 if needs_bt709 else getattr(stored.frame, tag) for tag in COLOUR_TAGS}
+        if needs_bt709 or stretch_of(timeline, stored) != 1:
             matrix = Colorspace.ITU709 if tags["colorspace"] == BT709 else Colorspace.ITU601
             frame = from_rgb(upright_picture(timeline, stored, even_size, reformatter), matrix)
         else:

@@ -53,8 +53,9 @@ def planes_section(planes: Sequence[Plane]) -> Section:
 def plane_charts(planes: Sequence[Plane]) -> Iterator[Chart]:
     """A chart for each partner, run and modality: more than two sets of marks cannot be read."""
     for plane in planes:
-        pairs = itertools.product(plane.people or [None], plane.models[:MAX_RUNS_DRAWN] or [None])
-        for people, model in pairs:
+        crowds: Sequence[Placing | None] = [*plane.people] or [None]
+        models: Sequence[Placing | None] = [*plane.models[:MAX_RUNS_DRAWN]] or [None]
+        for people, model in itertools.product(crowds, models):
             yield _chart(plane, people, model)
 
 

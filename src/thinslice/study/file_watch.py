@@ -39,7 +39,7 @@ class FileWatch:
         self._reported: set[Path] = set()
         clips = materials.benchmark.clips.values()
         sources = {path for clip in clips for path in (clip.video, clip.sound) if path}
-        self._sources = {path: _size_and_time(path) for path in sources if path.is_file()}
+        self._sources = {path: _size_and_time(path) for path in sources}
 
     def can_serve(self, path: Path | None) -> bool:
         """Whether a step that plays this file, or none, can be given. Logs each fault once."""
@@ -59,7 +59,7 @@ class FileWatch:
         return sorted(
             path
             for path, at_start in self._sources.items()
-            if path.is_file() and _size_and_time(path) != at_start
+            if _size_and_time(path) not in (at_start, None)
         )
 
     def _fault(self, path: Path) -> str | None:
@@ -110,7 +110,10 @@ def check_clips_without_source(database: Database, materials: Materials) -> None
         database.set_fact("websafe", then | now)
 
 
-def _size_and_time(path: Path) -> Version:
-    """Enough to tell a new recording by. Hashing hours of video would hold every rater up."""
-    stat = path.stat()
+def _size_and_time(path: Path) -> Version | None:
+    """Enough to tell a new recording by; `None` if it is away. A hash would hold raters up."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
     return stat.st_size, stat.st_mtime_ns

@@ -11,7 +11,7 @@ from thinslice.benchmarks.preparing.soundtrack import video_and_soundtrack_hash
 from thinslice.benchmarks.preparing.websafe import (
     convert_sound,
     convert_span,
-    replaced_since,
+    mismatched_videos,
     websafe,
     websafe_files,
 )
@@ -122,10 +122,10 @@ def _is_up_to_date(folder: Path, benchmark: Benchmark) -> bool:
     files = [path for clip in benchmark.clips.values() for path in websafe_files(folder, clip)]
     if is_outdated(folder) or not all(path.is_file() for path in files):
         return False
-    if replaced := replaced_since(folder, benchmark):
-        names = abridged([path.name for path in replaced])
-        log.warning(f"{folder} is not used, as {names} changed after it was made.")
-    return not replaced
+    if mismatched := mismatched_videos(folder, benchmark):
+        names = abridged([path.name for path in mismatched])
+        log.warning(f"{folder} is not used, as it no longer matches {names}.")
+    return not mismatched
 
 
 def _make_videos(benchmark: Benchmark, folder: Path, with_sound: bool) -> None:

@@ -57,7 +57,7 @@ def _variables_wide(study: Collected) -> Sheet:
     """A row for each rater and clip, with a column for each variable."""
     variables = _variables(study)
     names = valid_names(variables, is_bookkeeping)
-    rows = []
+    rows: list[Row] = []
     for respondent in study.respondents:
         by_trial: dict[int, Row] = {}
         for answer in respondent.answers:

@@ -100,7 +100,7 @@ def _read_studies(headers: dict[Path, list[str]], gathered: Gathered) -> None:
         export = read_study_export(path, header, gathered.catalogue, taken)
         gathered.add(export.ratings)
         gathered.kinds |= export.kinds
-        gathered.notes += export.notes
+        gathered.notes.append(export.note)
 
 
 def _read_timed(

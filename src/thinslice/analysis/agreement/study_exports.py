@@ -1,12 +1,14 @@
 """Read what `study export` writes of a codebook, long or wide, with its data dictionary."""
 
+import itertools
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from thinslice.analysis.agreement.catalogue import Catalogue
 from thinslice.analysis.agreement.records import Item, Kind, Rating
+from thinslice.analysis.agreement.screening import why_no_ratings
 from thinslice.analysis.raters.export_names import (
     LONG_COLUMNS,
     TRIAL_COLUMNS,
@@ -21,6 +23,7 @@ from thinslice.core.tables.header import loosely
 
 KINDS_COMPARED: dict[str, Kind] = {"scale": "scale", "category": "category"}
 TEXT = "text"
+FREE_TEXT = "free text"
 
 
 @dataclass(slots=True)
@@ -31,7 +34,9 @@ class StudyExport:
     """The answers to its scales and categories."""
     kinds: dict[str, Kind] = field(default_factory=dict)
     """Each variable's kind, where its rows say so."""
-    notes: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The variables and added columns that are not compared, with what each holds."""
+    note: str = ""
     """How it was read."""
 
 
@@ -46,41 +51,30 @@ def read_study_export(
     described = _described_variables(dictionary_path(path))
     for _column, variable in described:
         catalogue.variables.setdefault(loosely(variable.name), variable)
-    columns = {} if is_long(header) else _variable_columns(table, described)
 
-    export, texts = StudyExport(), set()
+    export = StudyExport()
+    columns = None if is_long(header) else _variable_columns(table, described, catalogue, export)
     with RowFaults(path) as faults:
         for row in table.rows:
             with faults.at(row):
                 rater, item = _rater_in(row, path, taken), _item_in(row, catalogue)
-                for name, kind, answer in _answers_in(row, columns):
-                    if kind == TEXT:
-                        texts.add(name)
-                        continue
-                    if kind in KINDS_COMPARED:
-                        export.kinds[name] = KINDS_COMPARED[kind]
-                    rating = Rating(name, rater, item, answer, str(path), row.number)
-                    export.ratings.append(rating._replace(modality=row["modality"]))
+                held = _variable_in_row(row, export) if columns is None else columns
+                modality = row.label("modality")
+                export.ratings += [
+                    Rating(variable, rater, item, row[column], str(path), row.number, modality)
+                    for column, variable in held.items()
+                ]
 
-    export.notes.append(f"{path}: a study's export.")
-    if texts:
-        export.notes[0] += f" Free text is not compared: {abridged(sorted(texts))}."
+    export.note = f"{path}: a study's export."
+    if export.left_out:
+        others = [f"{name} ({content})" for name, content in export.left_out.items()]
+        export.note += f" Not taken as ratings: {abridged(others)}."
     if not described:
-        export.notes[0] += (
+        export.note += (
             f" {dictionary_path(path).name} is not beside it, so only a codebook or a run can say "
             "what each variable takes."
         )
     return export
-
-
-@dataclass(frozen=True, slots=True)
-class _VariableColumn:
-    """What a column of the wide layout holds."""
-
-    name: str
-    """The variable's id in the codebook."""
-    kind: str = ""
-    """`scale`, `category` or `text`; empty without a dictionary."""
 
 
 def _described_variables(dictionary: Path) -> list[tuple[str, Variable]]:
@@ -93,11 +87,11 @@ def _described_variables(dictionary: Path) -> list[tuple[str, Variable]]:
         for row in table.rows:
             if row["id"]:
                 with faults.at(row):
-                    described.append((row["column"], _variable_in(row)))
+                    described.append((row["column"], _described_in(row)))
     return described
 
 
-def _variable_in(row: Row) -> Variable:
+def _described_in(row: Row) -> Variable:
     if row["type"] == TEXT:
         return Variable(row["id"])
     first, last = row.decimal("minimum"), row.decimal("maximum")
@@ -112,29 +106,40 @@ def _variable_in(row: Row) -> Variable:
 
 
 def _variable_columns(
-    table: Table, described: Sequence[tuple[str, Variable]]
-) -> dict[str, _VariableColumn]:
-    """The variable in each column of a wide export. A column that a user added is one too."""
+    table: Table,
+    described: Sequence[tuple[str, Variable]],
+    catalogue: Catalogue,
+    export: StudyExport,
+) -> dict[str, str]:
+    """The variable in each of a wide export's columns of ratings. Notes what others hold."""
     by_heading = {loosely(column): variable for column, variable in described}
     columns = {}
-    for column in table.columns:
-        if variable := by_heading.get(loosely(column)):
-            kind = "scale" if variable.scale else "category" if variable.options else TEXT
-            columns[column] = _VariableColumn(variable.name, kind)
-        elif not is_bookkeeping(column):
-            columns[column] = _VariableColumn(table.headings[column])
+    for column in itertools.filterfalse(is_bookkeeping, table.columns):
+        variable = by_heading.get(loosely(column)) or catalogue.variable(column)
+        name = variable.name if variable else table.headings[column]
+        if variable:
+            content = FREE_TEXT if variable.is_open else None
+        elif described:
+            content = "not in the dictionary"
+        else:
+            content = why_no_ratings(column, [row[column] for row in table.rows])
+        if content:
+            export.left_out[name] = content
+        else:
+            columns[column] = name
     return columns
 
 
-def _answers_in(row: Row, columns: dict[str, _VariableColumn]) -> Iterator[tuple[str, str, str]]:
-    """The variable, kind and text of each answer in a row. The long layout has no `columns`."""
-    for column, variable in columns.items():
-        yield variable.name, variable.kind, row[column]
-    if "variable" in row.cells:
-        kind = row.label("kind")
-        if not row["variable"] or kind not in (*KINDS_COMPARED, TEXT):
-            raise ValueError("it needs a variable, and a kind that is scale, category or text")
-        yield row["variable"], kind, row["rating" if kind == "scale" else "response"]
+def _variable_in_row(row: Row, export: StudyExport) -> dict[str, str]:
+    """A long row's variable, by the column that holds its answer. Notes the variable's kind."""
+    variable, kind = row["variable"], row.label("kind")
+    if not variable or kind not in (*KINDS_COMPARED, TEXT):
+        raise ValueError("it needs a variable, and a kind that is scale, category or text")
+    if kind == TEXT:
+        export.left_out[variable] = FREE_TEXT
+        return {}
+    export.kinds[variable] = KINDS_COMPARED[kind]
+    return {"rating" if kind == "scale" else "response": variable}
 
 
 def _rater_in(row: Row, path: Path, taken: Collection[str]) -> str:

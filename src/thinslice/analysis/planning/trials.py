@@ -35,6 +35,8 @@ TRIAL_COLUMNS = {
 }
 """The columns that `agreement` has no use for, and what they may be called."""
 MARKING = {CORRECT, "key"}
+"""The columns of which either says whether an answer is right."""
+SHORTEST_TRIAL_SECONDS = 0.3
 
 
 class Mark(NamedTuple):
@@ -90,6 +92,12 @@ def read_trials(
             roles.pop("rt_ms", None)
         if not is_export(header) and roles.keys() & {*MARKING, "rt_ms", "modality"}:
             _TrialReader(table_under(header, path), roles, choices).add_to(trials)
+    if (seconds := trials.usual_seconds) and seconds < SHORTEST_TRIAL_SECONDS:
+        trials.seconds.clear()
+        trials.notes.append(
+            f"The response times are left out, as {1000 * seconds:.0f} ms is too short for a "
+            "trial. Write them in milliseconds, with no separator of thousands."
+        )
     return trials
 
 
@@ -130,7 +138,7 @@ class _TrialReader:
                 with faults.at(row):
                     if (rater := self._person(row)) is None:
                         continue
-                    modality = caseless(self._cell(row, "modality"))
+                    modality = row.label(self.roles.get("modality", ""))
                     trials.modalities.add(modality)
                     if seconds := self._seconds(row):
                         trials.seconds[rater].append(seconds)

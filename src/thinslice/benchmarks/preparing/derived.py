@@ -88,17 +88,18 @@ def is_outdated(folder: Path) -> bool:
 
 def recorded_sources(
     folder: Path, clips: Sequence[Clip], outputs: Callable[[Clip], Sequence[Path]]
-) -> dict[str, str]:
+) -> dict[str, str | None]:
     """What the ledger says that each clip's files were made from, as a `source_hash`.
 
-    A clip is left out if the files that are there now are not those in the ledger.
+    It is `None` if the files have changed since. A clip that the ledger lacks is left out.
     """
     rows = _rows_by_clip(folder)
-    return {
-        clip.id: rows[clip.id]["source"]
-        for clip in clips
-        if clip.id in rows and rows[clip.id].get("files") == _contents(outputs(clip))
-    }
+    sources = {}
+    for clip in clips:
+        if row := rows.get(clip.id):
+            is_intact = row.get("files") == _contents(outputs(clip))
+            sources[clip.id] = row.get("source") if is_intact else None
+    return sources
 
 
 def source_hash(media: str, *settings: object) -> str:

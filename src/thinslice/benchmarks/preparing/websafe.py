@@ -50,14 +50,14 @@ def websafe_files(folder: Path, clip: Clip) -> tuple[Path, Path]:
     return folder / "audio" / f"{clip.id}.mp3", folder / "video" / f"{clip.id}.mp4"
 
 
-def replaced_since(folder: Path, benchmark: Benchmark) -> list[Path]:
-    """The videos that are no longer those which the folder's files were made from.
+def mismatched_videos(folder: Path, benchmark: Benchmark) -> list[Path]:
+    """The videos that have changed since the folder's files were made, or whose files have.
 
     The ledger tells by content. Of files that another tool made, only the times tell.
     """
     clips = [clip for clip in benchmark.clips.values() if clip.video.is_file()]
     recorded = recorded_sources(folder, clips, partial(websafe_files, folder))
-    replaced = []
+    mismatched = []
     for clip in clips:
         if clip.id in recorded:
             media = video_and_soundtrack_hash(clip)
@@ -65,8 +65,8 @@ def replaced_since(folder: Path, benchmark: Benchmark) -> list[Path]:
         else:
             is_same = all(_is_older(clip.video, path) for path in websafe_files(folder, clip))
         if not is_same:
-            replaced.append(clip.video)
-    return replaced
+            mismatched.append(clip.video)
+    return mismatched
 
 
 def _is_older(source: Path, made: Path) -> bool:

@@ -30,7 +30,7 @@ LEFT_OUT = (
     "The minutes are of trials alone. Consent, instructions, practice, checks, questionnaires and "
     "raters who are excluded or give up come on top."
 )
-NO_TIMES = "The pilot has no response times (rt_ms). For the raters' minutes, give --seconds."
+NO_TIMES = "For the raters' minutes, give --seconds, or a pilot with a column rt_ms."
 
 
 def plan_sections(plan: StudyPlan, width: int = WIDEST_TEXT) -> list[Section]:
