@@ -15,7 +15,7 @@ from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import located
 from thinslice.core.names import caseless
 from thinslice.core.tables.frames import write_frame
-from thinslice.core.tables.reader import opening_rows
+from thinslice.core.tables.reader import holds_another_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -57,8 +57,10 @@ def write_table(files: Sequence[AnnotationFile], out: Path) -> None:
     if existing.exists():
         if any(existing.samefile(file.path) for file in files):
             raise InputError(f"--out {out} is one of the files that are read. Choose another.")
-        if is_annotation_file(existing) and list(COLUMNS) not in opening_rows(existing):
-            raise InputError(f"--out {out} is an annotation file of its own. Choose another.")
+        if holds_another_table(existing, COLUMNS):
+            raise InputError(
+                f"--out {out} exists, and was not written by this command. Choose another."
+            )
     write_frame(as_frame(files), out)
 
 
