@@ -143,6 +143,13 @@ def test_clips_that_are_hard_in_both_modalities_need_fewer(table):
     assert same.fewest_clips < unrelated.fewest_clips
 
 
+def test_a_pilot_near_the_ceiling_needs_more_clips_against_chance_than_its_shares_say(table):
+    plan = thinslice.plan_study(table(KEYED, keyed_rows(1.5 * EASE + 2.5)), compare="chance")
+    as_measured = Contrast("chance", 0.6, 0.5, plan.accuracy.variation)
+    assert plan.accuracy.pilot_accuracy > 0.85
+    assert plan.accuracy.fewest_clips > 1.2 * as_measured.fewest_clips(0.8)
+
+
 def test_clips_of_one_recording_count_for_less(table, tmp_path):
     rows = list(keyed_rows(np.repeat(EASE[:16], 4)))
     apart = thinslice.plan_study(table(KEYED, rows), compare="chance").accuracy

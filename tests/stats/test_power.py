@@ -78,3 +78,17 @@ def test_a_design_is_the_smallest_that_reaches_the_power(comparison, gap, of_cli
     assert contrast.power(design) >= 0.8
     smaller = design._replace(ratings_per_clip=design.ratings_per_clip - 1)
     assert smaller.raters < 10 or contrast.power(smaller) < 0.8
+
+
+def test_shares_moved_to_another_accuracy_are_those_of_simulated_answers():
+    rng = np.random.default_rng(0)
+    two_raters = rng.normal(size=400_000) + rng.normal(size=(2, 400_000))
+
+    def share_at(accuracy):
+        return np.corrcoef(two_raters < np.quantile(two_raters, accuracy))[0, 1]
+
+    near_ceiling = variation(clips=share_at(0.92), raters=0)
+    moved = near_ceiling.moved(0.92, 0.55)
+    assert moved.clips == pytest.approx(share_at(0.55), abs=0.01)
+    assert moved.clips > 1.3 * near_ceiling.clips
+    assert (moved.raters, moved.recordings) == (0, 0)

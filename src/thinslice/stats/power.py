@@ -3,11 +3,12 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.optimize import brentq
+from scipy.special import ndtri, owens_t, stdtr, stdtrit
 
 from thinslice.stats.intervals import Codes, Floats
 
@@ -52,6 +53,24 @@ def _expected_squares(of: Codes, per: Codes) -> float:
     return float(np.sum(sizes[meeting] / np.bincount(of)[of]) - np.bincount(per)[per].mean())
 
 
+def answers_correlation(latent: float, accuracy: float) -> float:
+    """How two answers correlate, if each is right where a normal value falls under a threshold.
+
+    `latent` is the correlation of those two values.
+    """
+    only_first_is_right = 2 * owens_t(ndtri(accuracy), math.sqrt((1 - latent) / (1 + latent)))
+    return float(1 - only_first_is_right / (accuracy * (1 - accuracy)))
+
+
+def latent_correlation(share: float, accuracy: float) -> float:
+    """The inverse of `answers_correlation`: what makes two answers correlate by `share`."""
+    if share <= ROUNDING:
+        return 0.0
+    if share >= 1:
+        return 1.0
+    return float(brentq(lambda latent: answers_correlation(latent, accuracy) - share, 0, 1))
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Variation:
     """Why answers are right or wrong, as shares of one answer's variance."""
@@ -75,6 +94,24 @@ class Variation:
     def recordings_for(self, clips: int) -> int:
         """How many recordings so many clips come from."""
         return math.ceil(clips / self.clips_per_recording - ROUNDING)
+
+    def moved(self, measured_at: float, accuracy: float) -> Self:
+        """The shares that the same clips and raters would make at another accuracy.
+
+        Where nearly all answers are right, their differences hardly show. Nearer 50% they do.
+        """
+
+        def at_accuracy(share: float) -> float:
+            latent = latent_correlation(share, measured_at)
+            return answers_correlation(latent, accuracy) if latent else 0.0
+
+        of_clips = at_accuracy(self.clips)
+        return replace(
+            self,
+            clips=of_clips,
+            recordings=at_accuracy(self.recordings),
+            raters=min(1 - of_clips, at_accuracy(self.raters)),
+        )
 
 
 class Design(NamedTuple):

@@ -16,6 +16,7 @@ from thinslice.stats.power import (
     MOST_RATINGS_PER_CLIP,
     Comparison,
     Contrast,
+    Variation,
 )
 
 HARDEST_ACCURACY = 0.5
@@ -27,7 +28,8 @@ NARROW_MARGIN, WIDE_MARGIN = 1.25, 4
 
 def plan_accuracy(pilot: KeyedPilot, goals: Goals, seconds: float | None) -> AccuracyPlan:
     """Choose a design by formula, and check it by simulation. A trial takes `seconds`."""
-    contrast = _contrast(pilot, goals)
+    variation = _variation(pilot, goals)
+    contrast = _contrast(pilot.accuracy, variation, goals)
     fewest = contrast.fewest_clips(goals.power)
     if fewest is None:
         raise InputError(
@@ -50,7 +52,7 @@ def plan_accuracy(pilot: KeyedPilot, goals: Goals, seconds: float | None) -> Acc
     return AccuracyPlan(
         raters=design.ratings_per_clip,
         clips=clips,
-        recordings=contrast.variation.recordings_for(clips),
+        recordings=variation.recordings_for(clips),
         fewest_clips=fewest,
         comparison=contrast.comparison,
         difference=goals.difference,
@@ -63,7 +65,7 @@ def plan_accuracy(pilot: KeyedPilot, goals: Goals, seconds: float | None) -> Acc
         pilot_accuracy=pilot.accuracy,
         pilot_raters=pilot.raters,
         pilot_clips=pilot.clips,
-        variation=contrast.variation,
+        variation=variation,
         study=Workload.of(design, contrast.groups, seconds),
         alternatives=[
             Workload.of(other, contrast.groups, seconds)
@@ -74,18 +76,24 @@ def plan_accuracy(pilot: KeyedPilot, goals: Goals, seconds: float | None) -> Acc
     )
 
 
-def _contrast(pilot: KeyedPilot, goals: Goals) -> Contrast:
-    """The two accuracies to tell apart. Of the two directions, it takes the harder to detect."""
-    comparison, variation = cast(Comparison, goals.compare), pilot.variation
+def _variation(pilot: KeyedPilot, goals: Goals) -> Variation:
+    """The pilot's variation, with the correlation to plan for."""
     if goals.correlation is not None:
-        variation = replace(variation, correlation=goals.correlation)
-    elif comparison == "model":  # What modalities have in common says nothing of a model.
-        variation = replace(variation, correlation=ASSUMED_CORRELATION)
-    if comparison == "chance":
-        accuracy = HARDEST_ACCURACY + goals.difference
-        return Contrast(comparison, accuracy, HARDEST_ACCURACY, variation)
-    other = pilot.accuracy + math.copysign(goals.difference, HARDEST_ACCURACY - pilot.accuracy)
-    return Contrast(comparison, pilot.accuracy, other, variation)
+        return replace(pilot.variation, correlation=goals.correlation)
+    if goals.compare == "model":  # What modalities have in common says nothing of a model.
+        return replace(pilot.variation, correlation=ASSUMED_CORRELATION)
+    return pilot.variation
+
+
+def _contrast(pilot_accuracy: float, variation: Variation, goals: Goals) -> Contrast:
+    """The two accuracies to tell apart. Of the two directions, it takes the harder to detect."""
+    if goals.compare == "chance":
+        accuracy, other = HARDEST_ACCURACY + goals.difference, HARDEST_ACCURACY
+    else:
+        accuracy = pilot_accuracy
+        other = accuracy + math.copysign(goals.difference, HARDEST_ACCURACY - accuracy)
+    planned = variation.moved(pilot_accuracy, (accuracy + other) / 2)
+    return Contrast(cast(Comparison, goals.compare), accuracy, other, planned)
 
 
 def _goal(goals: Goals) -> str:

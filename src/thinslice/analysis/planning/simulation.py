@@ -8,12 +8,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.sparse import csr_array
-from scipy.special import ndtri, owens_t, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from thinslice.stats.intervals import Codes, Floats
-from thinslice.stats.power import Contrast, Design
+from thinslice.stats.power import Contrast, Design, latent_correlation
 
 SEED = 0
 MOST_STUDIES = 2_000
@@ -49,21 +48,6 @@ def simulate(contrast: Contrast, design: Design) -> Simulated | None:
     return Simulated(studies, found / studies, false_alarms / studies)
 
 
-def _latent(share: float, accuracy: float) -> float:
-    """The correlation of two normal values that makes two answers correlate by `share`."""
-    threshold = ndtri(accuracy)
-
-    def excess(correlation: float) -> float:
-        only_first_is_right = 2 * owens_t(
-            threshold, math.sqrt((1 - correlation) / (1 + correlation))
-        )
-        return float(1 - only_first_is_right / (accuracy * (1 - accuracy)) - share)
-
-    if excess(0) >= 0:
-        return 0.0
-    return float(brentq(excess, 0, 1)) if share < 1 else 1.0
-
-
 def _summing(groups: Codes) -> csr_array:
     """The matrix that sums rows by their group."""
     groups = np.unique(groups, return_inverse=True)[1]
@@ -94,10 +78,10 @@ class _Simulator:
         self._clips_by_recording = _summing(self._recording_of_clip)
 
         shares, accuracy = contrast.variation, (contrast.accuracy + contrast.other) / 2
-        self._of_clips = _latent(shares.clips, accuracy)
-        self._of_recordings = _latent(shares.recordings, accuracy)
-        self._of_raters = min(_latent(shares.raters, accuracy), 1 - self._of_clips)
-        in_common = _latent(shares.correlation * shares.clips, accuracy)
+        self._of_clips = latent_correlation(shares.clips, accuracy)
+        self._of_recordings = latent_correlation(shares.recordings, accuracy)
+        self._of_raters = min(latent_correlation(shares.raters, accuracy), 1 - self._of_clips)
+        in_common = latent_correlation(shares.correlation * shares.clips, accuracy)
         self._correlation = in_common / self._of_clips if self._of_clips else 0.0
 
     def draw(self, studies: int) -> tuple[Floats, Floats | None]:
