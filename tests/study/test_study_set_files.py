@@ -122,6 +122,19 @@ def test_a_keyless_set_is_rated_and_exported_after_its_files_are_gone(start, vis
     assert {row["response"] for row in rows} <= {"A", "B"}
 
 
+@pytest.mark.parametrize("has_options", [True, False])
+def test_a_report_compares_a_keyless_tables_raters_with_its_run(
+    start, visit, tmp_path, has_options
+):
+    benchmark = visit(["transcript"], keyed=False)
+    run = thinslice.run(benchmark, thinslice.load_model("baseline:random"), tmp_path / "run")
+    study = start(benchmark if has_options else replace(benchmark, selection=frozenset({"open"})))
+    study.go(study.join())
+    page = thinslice.write_report([run], tmp_path / "r.html", ratings=study.export()[0]).read_text()
+    assert ("Agreement with and among the raters" in page) == has_options
+    assert ("no clip has two raters" in page) != has_options
+
+
 @pytest.mark.parametrize(
     ("media", "settings", "message"),
     [

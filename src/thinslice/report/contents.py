@@ -87,8 +87,9 @@ def chapters(
                 of_set, wordings, uses.scored, columns, against_best=not pairing.with_baselines
             )
         )
+        items += _rating_items(of_set, uses.compared, columns)
         if of_set[0].rules.is_codebook:
-            items += [*_rating_items(of_set, uses.compared, columns), *_timeline_items(of_set)]
+            items += _timeline_items(of_set)
         contents.append(Chapter(of_set[0].rules.title, items))
     if baseline_items := list(_baseline_items(pairing.with_baselines, wordings)):
         contents.append(Chapter("Baselines", baseline_items))
@@ -111,18 +112,17 @@ class _RatingsUses(NamedTuple):
     scored: Path | None
     """Score its raters against the key, beside the runs."""
     compared: Path | None
-    """Compare its raters with each other and the runs, on a codebook's variables."""
+    """Compare its raters with each other and with the runs."""
 
 
 def _uses_of_ratings(runs: Sequence[ScoredRun], given: Path | None) -> _RatingsUses:
     """The uses of the table that was given, or else of one that lies with the runs' data."""
-    is_keyless = runs[0].is_keyless
     beside = (ratings_beside(run.stored.data_folder) for run in runs)
     ratings = given or next(filter(None, beside), None)
-    if not (ratings and runs[0].rules.is_codebook):
-        return _RatingsUses(given if is_keyless else ratings, None)
-    if is_keyless:
+    if runs[0].is_keyless:
         return _RatingsUses(None, ratings)
+    if not (ratings and runs[0].rules.is_codebook):
+        return _RatingsUses(ratings, None)
     header = header_of(ratings, Choices())
     if not is_study_export(header):
         return _RatingsUses(ratings, None)
@@ -141,10 +141,12 @@ def _rating_items(
         return
     try:
         measured = agreement(ratings, *(run.stored.folder for run in runs), columns=columns)
-    except NothingToCompareError:
-        if not any(plane.people for plane in planes):
+    except NothingToCompareError as error:
+        if not (runs or planes):
             raise
-        yield Section("Agreement", ["It is not measured, as no clip has two raters."])
+        log.warning(f"Agreement is left out of the report. {error}")
+        reason = "It is not measured, as no clip has two raters of a scale or a category."
+        yield Section("Agreement", [reason])
     else:
         yield Folded("Agreement with and among the raters", agreement_sections(measured))
 
@@ -175,8 +177,6 @@ def _set_items(
     if warnings := [f"{run.name}. {text}" for run in runs for text in cautions(run.score)]:
         yield Section("Read with care", list(warnings))
     if runs[0].is_keyless:
-        if ratings:
-            runs[0].require_references("scoring raters")
         yield answers_section(runs)
         return
     yield from _before_and_after(runs)

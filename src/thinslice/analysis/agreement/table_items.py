@@ -7,7 +7,7 @@ from thinslice.analysis.agreement.columns import OTHER_IDS, PARTICIPANTS, ROLES,
 from thinslice.analysis.agreement.records import Item
 from thinslice.analysis.agreement.screening import counts_up
 from thinslice.annotation.formats.plain import IN_MILLISECONDS
-from thinslice.core.errors import InputError
+from thinslice.core.errors import InputError, abridged
 from thinslice.core.tables import Row, RowFaults, Table
 from thinslice.core.tables.header import folded, loosely
 from thinslice.core.tables.rows import DECIMAL
@@ -73,7 +73,7 @@ def item_columns(table: Table, roles: Mapping[str, str], free: Sequence[str]) ->
         return key
     raise InputError(
         f"{table.path} has no column that says what was rated (columns found: "
-        f"{', '.join(table.columns)}). Call one item or clip_id, or give --column item=NAME."
+        f"{abridged(table.columns, 20)}). Call one item or clip_id, or give --column item=NAME."
     )
 
 
