@@ -7,6 +7,7 @@ import { stopPlayer } from "./player.js";
 import { Refusal, call } from "./server.js";
 
 const asSent = (screen) => screen;
+const TRY_AGAIN = { label: "Try again", action: () => location.reload() };
 
 // What each one says. A `button` has a label, and an action.
 const ENDINGS = {
@@ -18,22 +19,28 @@ const ENDINGS = {
     text: "Your answers are not deleted yet. Keep this page open until it says that they are.",
   }),
   withdrawn: () => ({ heading: "You have withdrawn", text: "All of your answers are deleted." }),
-  refused: ({ text }) => ({ heading: "The study cannot go on", text }),
+  stopped: ({ text }) => ({ heading: "The study cannot go on", text, button: TRY_AGAIN }),
+  too_old: () => ({
+    heading: "This browser is too old for the study",
+    text: "Please update it, or open the same link in another.",
+  }),
   unplayable: () => ({
     heading: "This browser could not play the clip",
     text: "Your answers so far are saved. Check that speakers or headphones are connected. " +
       "If it fails again, please tell the researchers.",
-    button: { label: "Try again", action: () => location.reload() },
+    button: TRY_AGAIN,
   }),
   no_sound: () => ({
     heading: "This study needs sound",
-    text: "The sound check was not passed, so the study ends here. Please return your submission.",
+    text: "The sound check was not passed, so the study ends here. If you came from a site such " +
+      "as Prolific, please return your submission there.",
   }),
   finished: ({ code, receipt, redirect }) => ({
     heading: "Thank you",
     text: `Your answers are saved. ${redirect ? "Press Finish to go back. " : ""}Your completion code is:`,
     code,
-    after: `To have your answers deleted later, give the researchers this receipt: ${receipt}`,
+    after: "To have your answers deleted later, give the researchers " +
+      (code === receipt ? "this code." : `this receipt: ${receipt}`),
     button: redirect && { label: "Finish", action: () => location.assign(redirect) },
   }),
 };
@@ -44,8 +51,10 @@ const begin = document.getElementById("begin");
 
 export const isEnding = (screen) => screen.kind in ENDINGS;
 
+// Offer to withdraw where there are answers, and to begin anew where the server allows it.
 export function showFooter(screen) {
-  withdraw.hidden = screen.step === undefined && !ENDINGS_WITH_DATA.includes(screen.kind);
+  const hasJoined = "step" in screen || ENDINGS_WITH_DATA.includes(screen.kind);
+  withdraw.hidden = !hasJoined;
   begin.hidden = !screen.may_begin_anew;
 }
 
@@ -58,17 +67,18 @@ export function showEnding(screen) {
   settle();
 }
 
-// The ending for a request that the server refused. Any other error is a fault of this page.
-export function refused(error) {
-  if (!(error instanceof Refusal)) throw error;
-  return { kind: "refused", text: error.message };
+// The ending for a request that failed. Anything but the server's refusal is a fault of this page.
+export function endingFor(error) {
+  if (error instanceof Refusal) return { kind: "stopped", text: error.message };
+  reportError(error);
+  return { kind: "stopped", text: "Something went wrong in this page. Your earlier answers are saved." };
 }
 
 withdraw.onclick = async () => {
   if (!confirm("Delete all of your answers, and leave the study?")) return;
   forgetAnswer();
   showEnding({ kind: "withdrawing" });
-  showEnding(await call("withdraw", {}).catch(refused));
+  showEnding(await call("withdraw", {}).catch(endingFor));
 };
 
 begin.onclick = () => {
@@ -76,5 +86,5 @@ begin.onclick = () => {
     "can no longer go on with them or withdraw them.";
   if (!confirm(warning)) return;
   forgetAnswer();
-  call("begin", {}).then(() => location.reload(), (error) => showEnding(refused(error)));
+  call("begin", {}).then(() => location.reload(), (error) => showEnding(endingFor(error)));
 };

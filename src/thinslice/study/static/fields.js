@@ -28,7 +28,7 @@ function choice(name, { options }) {
 // What the numbers mean: the two ends, under the ends, and then any others.
 function meanings(name, { low, high, anchors }) {
   const lines = Object.entries(anchors)
-    .sort(([one], [other]) => one - other)
+    .sort(([number], [other]) => number - other)
     .map(([number, label]) => `<li>${escaped(number)} = ${escaped(label)}</li>`);
   return `<div class="meanings" id="${name}-meanings">
     <span>${escaped(low)}</span><span>${escaped(high)}</span><ul>${lines.join("")}</ul>
@@ -66,6 +66,7 @@ function text(name, { max_length: limit }) {
 
 const CONTROLS = { choice, likert, slider, text };
 
+// A field for each question of a rating trial, named by its place.
 export function ratingFields({ asks }) {
   const fields = asks.map((ask, place) => {
     const name = `ask-${place}`;
@@ -74,6 +75,7 @@ export function ratingFields({ asks }) {
   return KEYS_NOTE + fields.join("");
 }
 
+// A field for each item, named by its column.
 export function questionnaireFields({ items }) {
   const fields = items.map(({ column, text, options }) => {
     const name = escaped(column);

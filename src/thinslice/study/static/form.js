@@ -37,6 +37,7 @@ function showCount(box) {
   count.classList.toggle("over", lengthOf(box) > box.dataset.limit);
 }
 
+// Call when a form has been drawn.
 export function setUpForm() {
   all("[type=range]").forEach(setUpSlider);
   for (const box of all("textarea")) box.oninput = () => showCount(box);

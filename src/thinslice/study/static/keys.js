@@ -7,6 +7,7 @@ function digitOf({ key, code }) {
   return /^\d$/.test(key) ? key : /^Digit(\d)$/.exec(code)?.[1];
 }
 
+// Choose in the field that has the focus, or in the first, or among a forced choice's options.
 function choose(digit) {
   const field = document.activeElement.closest(".field") ?? one(".field");
   const radio = field?.querySelector(`[data-digit="${digit}"]`);

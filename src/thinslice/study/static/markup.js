@@ -9,17 +9,20 @@ function paragraphs(text, kind = "") {
   return parts.map((part) => `<p class="${kind}">${escaped(part)}</p>`).join("");
 }
 
+// A heading and its text, with a `notice` above and a `code` and an `after` note below.
 export function page({ notice, heading, text, code, after }) {
   const shownCode = code ? `<p id="code">${escaped(code)}</p>` : "";
   return `${paragraphs(notice, "notice")}<h1 tabindex="-1">${escaped(heading)}</h1>
     ${paragraphs(text)}${shownCode}${paragraphs(after, "note")}`;
 }
 
+// An option's button, with the key that chooses it.
 export function numbered(label, index) {
   const key = index < 9 ? `<kbd aria-hidden="true">${index + 1}</kbd> ` : "";
   return `<button class="option">${key}<span>${escaped(label)}</span></button>`;
 }
 
+// The button that Enter presses. Its label is the page's own, and is not escaped.
 export function primary(label, id = "continue") {
   return `<button id="${id}" class="primary"><span>${label}</span> <kbd aria-hidden="true">Enter</kbd></button>`;
 }
@@ -37,10 +40,11 @@ function player({ player: kind, replay }) {
     ? '<video id="clip" playsinline disablepictureinpicture></video><span id="clock" aria-hidden="true"></span>'
     : '<audio id="clip"></audio>';
   return `<p id="rule">${rule}</p>
-    <div id="stage" class="${kind}">${media}${primary("Play", "play")}</div>
+    <div id="stage" class="${kind}">${primary("Play", "play")}${media}</div>
     <progress id="played" value="0" aria-label="Played so far"></progress>`;
 }
 
+// A point of a scale: "1 (cold)", or "1".
 export const labelled = (number, label) => (label ? `${number} (${label})` : `${number}`);
 
 // What can be answered, in a line: "1 (cold) to 7 (warm)", or "toy · face · neither".
@@ -64,6 +68,7 @@ export function choiceTrial(screen) {
   return page(screen) + transcript(screen) + question;
 }
 
+// What comes above a rating trial's form. Answers that come back to be corrected have no player.
 export function ratingTrial(screen) {
   const clip = screen.player && !screen.rejected ? preview(screen.asks) + player(screen) : "";
   return page(screen) + clip + transcript(screen);

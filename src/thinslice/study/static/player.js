@@ -2,18 +2,18 @@
 
 import { one } from "./display.js";
 
+let loadedClip; // Kept, as jsPsych takes it off the page before the trial's end is told.
+
+// Make the screen's Play button work. `onStart` and `onEnd` are called for the first playing only.
 export function startPlayer({ url, mayReplay, onStart, onEnd, onFailure }) {
   const [clip, play, played, clock] = ["#clip", "#play", "#played", "#clock"].map(one);
   let hasStarted = false;
   let hasEnded = false;
 
   // iOS loads nothing before a gesture, and plays only during one. So Play waits for no event,
-  // and nothing is awaited before `play()`.
-  play.onclick = () => {
-    // If it is refused, Play is still there to press. A clip that is at fault goes to `onerror`.
-    clip.play().catch(() => {});
-    one("#stage").scrollIntoView({ block: "nearest" });
-  };
+  // and nothing is awaited before `play()`. If that is refused, Play is still there to press. A
+  // clip that is at fault goes to `onerror`.
+  play.onclick = () => clip.play().catch(() => {});
   clip.onplay = () => {
     if (hasEnded && !mayReplay) clip.pause(); // A headset or a lock screen has a Play of its own.
   };
@@ -21,6 +21,7 @@ export function startPlayer({ url, mayReplay, onStart, onEnd, onFailure }) {
     if (!hasStarted) onStart();
     hasStarted = true;
     play.hidden = true;
+    one("#stage").scrollIntoView({ block: "nearest" }); // Only now does iOS know its height.
   };
   // A call or a locked screen pauses it, and the rater goes on from there.
   clip.onpause = () => {
@@ -43,13 +44,14 @@ export function startPlayer({ url, mayReplay, onStart, onEnd, onFailure }) {
   clip.onerror = onFailure;
   clip.oncontextmenu = (event) => event.preventDefault();
   clip.src = url;
+  loadedClip = clip;
 }
 
-// Call before the screen is replaced. Phones have few decoders, and free them late.
+// Let go of the clip, if there is one. Phones have few decoders, and free them late.
 export function stopPlayer() {
-  const clip = one("#clip");
-  if (!clip) return;
-  clip.onerror = clip.onended = null;
-  clip.removeAttribute("src");
-  clip.load();
+  if (!loadedClip) return;
+  loadedClip.onerror = loadedClip.onplaying = loadedClip.onended = null;
+  loadedClip.removeAttribute("src");
+  loadedClip.load();
+  loadedClip = null;
 }

@@ -4,10 +4,14 @@ const TOO_EARLY = 425;
 const TOO_MANY = 429;
 const CALL_MS = 15_000;
 const CLIP_MS = 300_000;
-const OFFLINE = "The connection is down. Keep this page open: it will go on by itself.";
+const RETRY_MS = 500; // It grows by this with each try.
+const LONGEST_RETRY_MS = 3000;
+const KEEP_OPEN = "Keep this page open: it will go on by itself.";
+const OFFLINE = `The connection is down. ${KEEP_OPEN}`;
+const SERVER_DOWN = `The study's server is not working just now. ${KEEP_OPEN}`;
 
 const trouble = document.getElementById("trouble");
-let newest = 0;
+let newest = 0; // Counts the requests.
 
 // The server's final no, with its sentence for the rater.
 export class Refusal extends Error {
@@ -26,13 +30,14 @@ async function attempt(url, options, read) {
     if (status === TOO_EARLY) return { waitingFor: "" };
     const { error } = await response.json().catch(() => ({})); // A proxy's error has no JSON.
     if (status < 500 && status !== TOO_MANY) return { refusal: new Refusal(status, error) };
-    return { waitingFor: error ? `${error} This page keeps trying, so leave it open.` : OFFLINE };
+    return { waitingFor: error ?? SERVER_DOWN };
   } catch {
     return { waitingFor: OFFLINE };
   }
 }
 
-// A newer request, such as a withdrawal, ends an older one, whose caller then waits for ever.
+// Try until there is an answer. A newer request, such as a withdrawal, ends an older one, whose
+// caller then waits for ever.
 async function persist(url, options, read, timeoutMs) {
   const number = ++newest;
   for (let tries = 1; number === newest; tries++) {
@@ -43,7 +48,8 @@ async function persist(url, options, read, timeoutMs) {
     if (refusal) throw refusal;
     if (value) return value;
     if (trouble.textContent !== waitingFor) trouble.textContent = waitingFor; // Spoken once.
-    await new Promise((resolve) => setTimeout(resolve, Math.min(500 * tries, 3000)));
+    const pause = Math.min(RETRY_MS * tries, LONGEST_RETRY_MS);
+    await new Promise((resolve) => setTimeout(resolve, pause));
   }
   return new Promise(() => {});
 }

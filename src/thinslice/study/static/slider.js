@@ -12,7 +12,7 @@ export const isUntouched = (input) => input.parentElement.classList.contains("un
 export function setUpSlider(input) {
   const box = input.parentElement;
   const announce = () => input.dispatchEvent(new Event("input", { bubbles: true }));
-  let pressedAt = null;
+  let press = null; // While the pointer is down: where it began, and whether it has become a drag.
 
   function moveTo({ clientX }) {
     const { left, width } = input.getBoundingClientRect();
@@ -34,18 +34,18 @@ export function setUpSlider(input) {
   // A press alone sets nothing: it may be the start of a scroll, which ends in `pointercancel`.
   box.onpointerdown = (event) => {
     if (event.button !== 0 || input.matches(":disabled")) return;
-    pressedAt = event.clientX;
+    press = { x: event.clientX, isDrag: false };
     box.setPointerCapture(event.pointerId);
   };
   box.onpointermove = (event) => {
-    if (pressedAt === null || Math.abs(event.clientX - pressedAt) < DRAG_PX) return;
-    pressedAt = Infinity; // It is a drag from here on, however near its start.
-    moveTo(event);
+    if (!press) return;
+    if (Math.abs(event.clientX - press.x) >= DRAG_PX) press.isDrag = true;
+    if (press.isDrag) moveTo(event);
   };
   box.onpointerup = (event) => {
-    if (pressedAt !== null) moveTo(event);
-    pressedAt = null;
+    if (press) moveTo(event);
+    press = null;
   };
-  box.onpointercancel = () => (pressedAt = null);
+  box.onpointercancel = () => (press = null);
   box.onclick = () => input.focus({ preventScroll: true });
 }

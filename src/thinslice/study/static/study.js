@@ -1,8 +1,8 @@
 // The study's loop: ask the server for a screen, show it, and send its answer.
 // The server says which screen comes next, so a reload or a restart goes on at the same one.
 
-import { all, display, one, settle } from "./display.js";
-import { isEnding, refused, showEnding, showFooter } from "./endings.js";
+import { all, display, one, settle, showLoading } from "./display.js";
+import { endingFor, isEnding, showEnding, showFooter } from "./endings.js";
 import { questionnaireFields, ratingFields } from "./fields.js";
 import { answersTo, refill, setUpForm } from "./form.js";
 import { onKeyDown } from "./keys.js";
@@ -11,24 +11,26 @@ import { resume, sendAnswer } from "./outbox.js";
 import { startPlayer, stopPlayer } from "./player.js";
 import { call, preload } from "./server.js";
 
-const LONGEST_MS = 86_400_000;
+const LONGEST_MS = 86_400_000; // The server takes no time over a day.
 const CLIP_IS_GONE = [404, 410];
 const ANSWER_IS_INVALID = [413, 422];
 
 const jsPsych = initJsPsych({
   display_element: display,
   use_webaudio: false,
+  on_trial_finish: stopPlayer,
   on_finish: () => showEnding(screen),
 });
 
 let screen; // As the server sent it.
-let clipUrl;
+let clipUrl; // Its clip, in memory.
 let answer; // To that screen, as the server takes it.
 let startedAt; // When the clip began to play, or the text was shown.
 let openedAt; // When it could first be answered.
 let request = resume; // Gives the next screen.
 
-// Ratings that the server turns down come back to be corrected, without another viewing.
+// Send the answer, and give the next screen. Ratings that the server turns down come back to be
+// corrected, without another viewing.
 async function send() {
   try {
     return await sendAnswer(screen, answer);
@@ -51,10 +53,11 @@ async function withClip(next) {
   }
 }
 
+// Leave the last screen, and get the next with its clip.
 async function fetchScreen() {
   if (clipUrl) URL.revokeObjectURL(clipUrl);
-  one("#jspsych-content").innerHTML = '<p class="note waiting" role="status">Loading…</p>';
-  screen = await request().then(withClip).catch(refused);
+  showLoading();
+  screen = await request().then(withClip).catch(endingFor);
   showFooter(screen);
   answer = {};
   request = send;
@@ -66,18 +69,17 @@ function afterFailedClip() {
     const next = await call("screen");
     return next.step === screen.step ? { kind: "unplayable" } : next;
   };
-  stopPlayer();
   jsPsych.finishTrial({ failed: true });
 }
 
 // Show a trial, and call `open` once its clip has played or there has been time to read.
 function present(open) {
   const settled = settle();
+  const onStart = () => (startedAt = performance.now());
   const onEnd = () => {
     openedAt = performance.now();
     open();
   };
-  const onStart = () => (startedAt = performance.now());
   if (screen.player) {
     startPlayer({ url: clipUrl, mayReplay: screen.replay, onStart, onEnd, onFailure: afterFailedClip });
   } else {
@@ -86,6 +88,7 @@ function present(open) {
   }
 }
 
+// How long an answer took: from the clip's start, and from its end.
 function times() {
   const since = (time) => Math.min(Math.round(performance.now() - time), LONGEST_MS);
   return { rt_ms: since(startedAt), decision_ms: since(openedAt) };
@@ -99,7 +102,8 @@ const consent = {
   choices: ["I agree to take part", "I do not agree"],
   on_load: settle,
   on_finish: ({ response }) => {
-    request = async () => (response === 0 ? call("consent", { agree: true }) : { kind: "declined" });
+    const agrees = response === 0;
+    request = async () => (agrees ? call("consent", { agree: true }) : { kind: "declined" });
   },
 };
 
@@ -162,9 +166,12 @@ const ratings = {
   html: () => ratingFields(screen),
   on_load: () => {
     setUpForm();
-    if (!screen.rejected) return presentRatings();
-    refill(screen.rejected.answers);
-    settle();
+    if (screen.rejected) {
+      refill(screen.rejected.answers);
+      settle();
+    } else {
+      presentRatings();
+    }
   },
   on_finish: ({ response, failed }) => {
     if (!failed) answer = { answers: answersTo(screen.asks, response), ...times() };
@@ -184,8 +191,8 @@ const questionnaire = {
 
 const when = (test, ...timeline) => ({ timeline, conditional_function: test });
 
-document.addEventListener("keydown", onKeyDown);
-jsPsych.run([{
+// Each round fetches a screen, and runs the trials that it calls for.
+const loop = {
   timeline: [
     { type: jsPsychCallFunction, async: true, func: (done) => fetchScreen().then(done) },
     when(() => screen.kind === "consent", consent),
@@ -196,4 +203,14 @@ jsPsych.run([{
     when(() => screen.kind === "form", questionnaire),
   ],
   loop_function: () => !isEnding(screen),
-}]);
+};
+
+// The newest features that the page relies on.
+const isSupported = "inert" in HTMLElement.prototype && "timeout" in AbortSignal;
+if (isSupported) {
+  document.addEventListener("keydown", onKeyDown);
+  display.replaceChildren(); // jsPsych would leave the page's first note there.
+  jsPsych.run([loop]);
+} else {
+  showEnding({ kind: "too_old" });
+}
