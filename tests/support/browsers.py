@@ -1,4 +1,7 @@
-"""Firefox and WebKit as they are installed, under Selenium, without a display or a network."""
+"""Firefox and WebKit as they are installed, under Selenium, without a display or a network.
+
+Each is set to play a clip only at a gesture.
+"""
 
 import contextlib
 import os
@@ -28,6 +31,7 @@ FIREFOX_QUIET = {
     "network.trr.mode": 5,  # No DNS over HTTPS.
     "toolkit.telemetry.enabled": False,
 }
+FIREFOX_CLICK_TO_PLAY = {"media.autoplay.default": 5, "media.autoplay.blocking_policy": 2}
 
 
 def program(*names):
@@ -73,7 +77,7 @@ def firefox(home):
     options = webdriver.FirefoxOptions()
     options.binary_location = program("firefox-esr", "firefox")
     options.add_argument("-headless")
-    for name, value in FIREFOX_QUIET.items():
+    for name, value in (FIREFOX_QUIET | FIREFOX_CLICK_TO_PLAY).items():
         options.set_preference(name, value)
     with silent_speakers(home) as speakers, dead_end() as options.proxy:
         variables = environment(home) | {"PULSE_SERVER": speakers}
@@ -97,6 +101,8 @@ def virtual_display():
 def webkit(home):
     driver_path = program("WebKitWebDriver")
     options = webdriver.WebKitGTKOptions()
+    options.add_argument("--automation")
+    options.add_argument("--autoplay-policy=deny")
     with virtual_display() as display, dead_end() as options.proxy:
         variables = environment(home) | {
             "DISPLAY": display,

@@ -2,6 +2,7 @@
 
 import os
 import random
+from dataclasses import dataclass
 from pathlib import Path
 
 from axe_playwright_python.sync_playwright import Axe
@@ -11,6 +12,38 @@ from support.study import count_beeps
 
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=30_000)
+
+LAPTOP = {"width": 1100, "height": 760}
+PHONE = {"width": 375, "height": 553}  # An iPhone SE's screen, less Safari's bars.
+SPEED = 4
+
+# Each screen ignores input for half a second. A test that is not about this need not wait.
+IMPATIENT = """
+const later = window.setTimeout.bind(window);
+window.setTimeout = (action, ms, ...rest) => later(action, ms === 500 ? 10 : ms, ...rest);
+"""
+TIMING = """(clip, speed) => {
+  clip.defaultPlaybackRate = clip.playbackRate = speed;
+  window.times = {};
+  for (const type of ["playing", "ended"]) {
+    clip.addEventListener(type, () => (times[type] ??= performance.now()));
+  }
+}"""
+
+
+@dataclass
+class Choice:
+    """A forced choice, as the rater met and answered it."""
+
+    seen: str | bytes
+    """The transcript, or the clip's file."""
+    question: str
+    chosen: str = ""
+    confidence: int = 0
+    seconds: float = 0
+    """How far the clip had played when it could be answered."""
+    lasted_ms: float = 0
+    """How long that took."""
 
 
 class Rater:
@@ -36,11 +69,18 @@ class Rater:
             return
         self._seen.add(screen)
         if folder := os.environ.get("STUDY_SCREENSHOTS"):
-            self.page.screenshot(path=Path(folder) / f"{self.name}-{screen}.png")
+            self._photograph(Path(folder), screen)
         if self.audits:
-            assert serious_findings(self.page) == [], screen
-            overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
-            assert self.page.evaluate(overflow) == 0, screen
+            findings = serious_findings(self.page)
+            assert not findings, f"{screen}: {findings}"
+            width = self.page.evaluate("document.documentElement.scrollWidth")
+            assert width == self.page.viewport_size["width"], f"{screen} is {width} px wide"
+
+    def _photograph(self, folder, screen):
+        """At both sizes, this rater's last."""
+        for size in sorted([PHONE, LAPTOP], key=self.page.viewport_size.__eq__):
+            self.page.set_viewport_size(size)
+            self.page.screenshot(path=folder / f"{self.name}-{screen}-{size['width']}.png")
 
     def press(self, target, key):
         """Work a control: by its key, or else by tapping or clicking it."""
@@ -65,8 +105,8 @@ class Rater:
         self.press(self.page.locator("[type=submit]"), "Enter")
 
     def hurry(self):
-        """Play the clip at many times its speed."""
-        self.page.locator("#clip").evaluate("clip => clip.defaultPlaybackRate = clip.playbackRate = 8")
+        """Play the clip at several times its speed."""
+        self.page.locator("#clip").evaluate(TIMING, SPEED)
         self.go_on()
 
     def clip(self):
@@ -85,42 +125,52 @@ class Rater:
 
     def begin(self, query=""):
         self.page.goto(self.url + query)
-        expect(self.page.locator("main:not([inert]) .option").first).to_contain_text("I agree")
+        self.at("first impressions")
+        assert "Loading" not in self.page.locator("main").inner_text()
         self.look("consent")
         self.choose(0)
         self.at("Instructions")
         self.look("instructions")
         self.go_on()
 
+    def count(self, number, is_right=True):
+        """Answer one count of the sound check."""
+        self.at(f"Sound check, {number} of 3")
+        beeps = count_beeps(self.clip())
+        self.hurry()
+        expect(self.page.locator(".option").first).to_be_enabled()
+        self.look("sound")
+        self.choose(beeps - 1 if is_right else beeps % 5)
+
     def sound_check(self):
         for number in (1, 2, 3):
-            self.at(f"Sound check, {number} of 3")
-            beeps = count_beeps(self.clip())
-            self.hurry()
-            expect(self.page.locator(".option").first).to_be_enabled()
-            self.look("sound")
-            self.choose(beeps - 1)
+            self.count(number)
 
     def trial(self, heading, before_saving=lambda: None):
-        """Answer a forced choice, and say how sure. Only the practice is hurried."""
+        """Answer a forced choice, and say how sure."""
         self.at(heading)
         page = self.page
         clip = self.clip()
         seen = clip or page.locator("#transcript").inner_text()
-        question = page.locator("h2").inner_text()
+        choice = Choice(seen, question=page.locator("h2").inner_text())
         if clip:
             self.look("choice-before")
             page.keyboard.press("1")  # It does not count, as the clip has not played.
-            self.hurry() if heading == "Practice" else self.go_on()
+            self.hurry()
         expect(page.locator(".option").first).to_be_enabled()
+        if clip:
+            expect(page.locator("#play")).to_be_hidden()
+            choice.seconds = page.evaluate("clip.currentTime")
+            choice.lasted_ms = page.evaluate("times.ended - times.playing")
         self.look("choice")
-        chosen = self.choose(self.rng.randrange(page.locator(".option").count()))
+        choice.chosen = self.choose(self.rng.randrange(page.locator(".option").count()))
         expect(page.locator("main:not([inert]) h2")).to_have_text("How sure are you?")
         self.look("confidence")
         before_saving()
-        self.choose(confidence := self.rng.randrange(5))
+        choice.confidence = self.rng.randint(1, 5)
+        self.choose(choice.confidence - 1)
         if heading != "Practice":
-            self.trials.append((seen, question, chosen, confidence + 1))
+            self.trials.append(choice)
 
     def practise(self):
         self.trial("Practice")

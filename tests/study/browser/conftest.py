@@ -1,15 +1,14 @@
 import contextlib
 import itertools
+import re
 import socket
 import threading
 
 import pytest
 import uvicorn
-from support.rater import Rater
+from support.rater import IMPATIENT, LAPTOP, PHONE, Rater
 
-LAPTOP = {"viewport": {"width": 1100, "height": 760}}
-# An iPhone SE's screen, less Safari's bars.
-PHONE = {"viewport": {"width": 375, "height": 553}, "has_touch": True, "is_mobile": True}
+OTHER_HOST = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
 
 # iOS loads a clip only once `play()` is called, and refuses that call outside a gesture.
 AS_ON_IOS = """
@@ -58,6 +57,7 @@ def serve():
 def arrive(browser, serve, request):
     """Make a `Rater` for a URL. One who goes by `touch` has a phone that withholds media.
 
+    Only a `patient` one waits the whole time for which a new screen ignores input.
     Any dialog but a confirmation, any script error and any other host fail the test.
     """
     trouble = []
@@ -73,17 +73,20 @@ def arrive(browser, serve, request):
 
     with contextlib.ExitStack() as stack:
 
-        def new_rater(url, hand, audits=False):
-            context = stack.enter_context(
-                browser.new_context(**PHONE if hand == "touch" else LAPTOP)
-            )
-            context.route(lambda address: "//127.0.0.1:" not in address, refuse)
+        def new_rater(url, hand, audits=False, patient=False):
             if hand == "touch":
+                context = browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True)
                 context.add_init_script(AS_ON_IOS)
+            else:
+                context = browser.new_context(viewport=LAPTOP)
+            stack.enter_context(context)
+            context.route(OTHER_HOST, refuse)
+            if not patient:
+                context.add_init_script(IMPATIENT)
             page = context.new_page()
             page.on("dialog", accept)
             page.on("pageerror", lambda error: trouble.append(error))
-            return Rater(page, url, hand, request.node.name, audits)
+            return Rater(page, url, hand, f"{request.node.name}-{hand}", audits)
 
         yield new_rater
     assert trouble == []

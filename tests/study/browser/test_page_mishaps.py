@@ -4,6 +4,7 @@ import datetime
 
 import pytest
 from playwright.sync_api import expect
+from support.rater import serious_findings
 from support.study import visit_set
 
 import thinslice
@@ -37,7 +38,7 @@ def stop_time(page):
 def test_a_second_tap_or_key_never_answers_the_next_screen(start, serve, arrive, hand):
     redirect = "http://127.0.0.1/back"
     study = start(block_size=1, attention_checks=1, reading_seconds=0, completion_url=redirect)
-    rater = arrive(serve(study), hand)
+    rater = arrive(serve(study), hand, patient=True)
     page = rater.page
     stop_time(page)
     page.goto(rater.url)
@@ -73,6 +74,26 @@ def test_a_second_tap_or_key_never_answers_the_next_screen(start, serve, arrive,
     page.clock.run_for("10:00")
     expect(page.locator("#code")).to_be_visible()
     assert page.url == rater.url
+
+
+def test_a_second_tap_does_not_reach_the_footer_while_the_next_screen_loads(start, serve, arrive):
+    study = start()
+    rater = arrive(serve(study), "touch", patient=True)
+    study.go(client := study.join(), until="ready")
+    rater.take_over(client, "That was the practice")
+    page, dialogs = rater.page, []
+    page.on("dialog", lambda dialog: dialogs.append(dialog.message))
+    stop_time(page)
+    page.route("**/api/steps/*", lambda route: None)  # No reply comes.
+    rater.go_on()
+    expect(page.locator("main")).to_have_text("Loading…")
+    box = page.locator("#withdraw").bounding_box()
+    page.touchscreen.tap(box["x"] + 10, box["y"] + 10)
+    assert dialogs == []
+
+    page.clock.run_for(500)
+    page.touchscreen.tap(box["x"] + 10, box["y"] + 10)
+    expect(page.locator("h1")).to_have_text("You have withdrawn")
 
 
 def test_a_held_key_answers_one_screen(start, serve, arrive):
@@ -118,9 +139,15 @@ def test_on_a_phone_the_question_and_the_rule_come_before_a_clip_that_plays_once
     expect(page.locator("#play")).to_be_hidden()
 
 
-def test_the_sound_check_plays_again(videos_study, serve, arrive):
+def test_the_sound_check_plays_again_and_starts_over_after_a_wrong_count(
+    videos_study, serve, arrive
+):
     rater = rater_at("sound", "Sound check", videos_study, serve, arrive)
     page = rater.page
+    rater.count(1)
+    rater.count(2, is_right=False)
+    rater.at("Sound check, 1 of 3")
+    expect(page.locator("main")).to_contain_text("That was not right")
     page.evaluate("window.plays = 0; clip.addEventListener('ended', () => plays++)")
     rater.hurry()
     page.get_by_role("button", name="Play again").tap()
@@ -130,10 +157,12 @@ def test_the_sound_check_plays_again(videos_study, serve, arrive):
 def test_a_missing_clip_is_left_out_and_an_unplayable_one_can_be_tried_again(
     videos_study, serve, arrive
 ):
-    rater = rater_at("trial", "1 of 2", videos_study, serve, arrive, "mouse")
+    rater = rater_at("trial", "1 of 2", videos_study, serve, arrive)
     page = rater.page
     page.route("**/media/*", lambda route: route.fulfill(body="Not a video"), times=1)
     page.reload()
+    rater.at("1 of 2")
+    rater.go_on()  # A phone finds out only now.
     rater.at("could not play the clip")
     rater.look("unplayable")
     rater.go_on()
@@ -148,6 +177,11 @@ def test_a_missing_clip_is_left_out_and_an_unplayable_one_can_be_tried_again(
     expect(page.locator("main:not([inert]) .notice")).to_contain_text("could not be loaded")
     assert rater.clip() != clip
     rater.look("left-out")
+    expect(page.locator("#trouble")).to_be_hidden()
+
+    page.goto(f"{rater.url}progress?secret={videos_study.raters.database.fact('progress_secret')}")
+    expect(page.locator(".fault")).to_contain_text(file.name)
+    rater.look("progress-with-fault")
 
 
 def test_withdrawing_waits_for_the_connection_and_the_disk(start, serve, arrive):
@@ -163,7 +197,7 @@ def test_withdrawing_waits_for_the_connection_and_the_disk(start, serve, arrive)
 
     study.raters.database.all("PRAGMA query_only = ON")  # It fails as a full disk does.
     page.context.set_offline(False)
-    expect(trouble).to_contain_text("keeps trying")
+    expect(trouble).to_contain_text("cannot save just now")
     expect(page.locator("main")).to_contain_text("not deleted yet")
     rater.look("full-disk")
     assert raters_in(study) == 1
@@ -181,6 +215,7 @@ def test_withdrawing_without_the_cookie_does_not_claim_to_delete(start, serve, a
     rater.page.context.clear_cookies()
     rater.page.tap("#withdraw")
     rater.at("Nothing was")
+    expect(rater.page.locator("main")).to_contain_text("ask the researchers")
     rater.look("nothing-found")
     assert raters_in(study) == 1
 
@@ -189,13 +224,14 @@ def test_a_second_person_can_begin_and_decline(start, serve, arrive):
     study = start()
     rater = rater_at("finished", "Thank you", study, serve, arrive)
     rater.page.get_by_role("button", name="Begin as a new person").tap()
+    rater.at("first impressions")
     rater.page.get_by_role("button", name="I do not agree").tap()
     expect(rater.page.locator("main:not([inert])")).to_contain_text("Nothing was stored")
     rater.look("declined")
     assert raters_in(study) == 1
 
 
-def test_a_full_study_a_wrong_link_and_no_sound_each_say_so(start, serve, arrive):
+def test_no_sound_and_a_full_study_each_say_so(start, serve, arrive):
     study = start(modalities=["audio"], ratings_per_clip=1)
     rater = arrive(serve(study), "touch", audits=True)
     study.go(client := study.join(), hears=False)
@@ -208,6 +244,62 @@ def test_a_full_study_a_wrong_link_and_no_sound_each_say_so(start, serve, arrive
     rater.look("full")
     expect(rater.page.get_by_role("button")).to_have_count(0)
 
-    rater.page.goto(rater.url + "?participant==")
-    expect(rater.page.locator("main:not([inert])")).to_contain_text("not valid")
-    rater.look("wrong-link")
+
+def test_each_wrong_link_gets_a_page_that_says_what_is_wrong(start, serve, arrive):
+    rater = arrive(serve(start(prolific=True, completion_code="C0DE")), "touch", audits=True)
+    for name, address, words in [
+        ("wrong-id", "?participant==", "not valid"),
+        ("not-prolific", "?participant=P1", "PROLIFIC_PID"),
+        ("wrong-address", "no/such/page", "nothing at this address"),
+        ("no-secret", "progress", "needs its secret"),
+    ]:
+        rater.page.goto(rater.url + address)
+        expect(rater.page.locator("main:not([inert])")).to_contain_text(words)
+        rater.look(name)
+
+
+def test_a_server_that_fails_is_not_called_a_lost_connection(start, serve, arrive):
+    rater = rater_at("ready", "That was the practice", start(), serve, arrive)
+    rater.page.route("**/api/steps/*", lambda route: route.fulfill(status=502, body="Bad Gateway"))
+    rater.go_on()
+    expect(rater.page.locator("#trouble")).to_contain_text("server is not working")
+    rater.page.unroute("**/api/steps/*")
+    rater.at("1 of")
+
+
+def test_a_browser_without_storage_goes_on(start, serve, arrive):
+    rater = arrive(serve(start()), "touch")
+    rater.page.add_init_script("Object.defineProperty(window, 'sessionStorage', {value: null})")
+    rater.begin()
+    rater.at("Practice")
+
+
+def test_a_browser_that_is_too_old_is_told_so_before_consent(start, serve, arrive):
+    rater = arrive(serve(start()), "touch", audits=True)
+    rater.page.add_init_script("delete AbortSignal.timeout")
+    rater.page.goto(rater.url)
+    rater.at("too old")
+    rater.look("too-old")
+
+
+def test_the_progress_page_renews_itself_unless_told_not_to(start, serve, arrive):
+    study = start()
+    rater = arrive(serve(study), "touch", audits=True)
+    page, address = rater.page, f"progress?secret={study.raters.database.fact('progress_secret')}"
+    page.goto(rater.url + address)
+    rater.look("progress-at-first")
+    stop_time(page)
+    page.reload()
+    study.go(study.join())
+    page.get_by_role("checkbox").uncheck()
+    page.clock.run_for("00:30")
+    expect(page.locator("#done")).to_have_text("0% done")
+    page.get_by_role("checkbox").check()
+    page.clock.run_for("00:30")
+    expect(page.locator("#done")).to_have_text("100% done")
+
+
+def test_the_audit_notices_a_fault(arrive):
+    page = arrive("", "mouse").page
+    page.set_content("<button></button>")
+    assert ("button-name", ["<button></button>"]) in serious_findings(page)

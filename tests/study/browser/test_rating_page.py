@@ -12,7 +12,7 @@ import thinslice
 
 @pytest.fixture
 def at_trial(start, serve, arrive, tmp_path):
-    """Make a rater who is at the first trial. `stored()` gives the answers that were sent."""
+    """Make a rater who is at the first trial."""
 
     def new_rater(hand, modality="text", questions=VISIT_QUESTIONS, audits=False):
         benchmark = thinslice.load_benchmark(visit_codebook(tmp_path, questions=questions))
@@ -27,6 +27,7 @@ def at_trial(start, serve, arrive, tmp_path):
 
 
 def stored(rater):
+    """The answers of each trial that the server has."""
     query = "SELECT answer FROM steps WHERE kind = 'trial' AND answer IS NOT NULL"
     rows = rater.study.raters.database.all(query)
     return [list(json.loads(row["answer"])["responses"].values()) for row in rows]
@@ -57,7 +58,12 @@ def test_the_keyboard_alone_answers_and_typing_is_only_typing(at_trial):
     keys.press("Enter")
     # Passing through the slider did not answer it.
     expect(slider).to_be_focused()
-    assert page.locator(".problem").all_inner_texts() == ["", "", "Please answer this question.", ""]
+    assert page.locator(".problem").all_inner_texts() == [
+        "",
+        "",
+        "Please answer this question.",
+        "",
+    ]
     rater.look("unanswered")
 
     keys.press("ArrowLeft")
@@ -73,6 +79,7 @@ def test_a_finger_sets_a_slider_by_a_tap_or_a_drag_but_not_by_scrolling(at_trial
     rater.look("before")
     rater.hurry()
     slider, reading = page.locator(".slider"), page.locator(".reading")
+    expect(slider).to_be_visible()
     devtools = page.context.new_cdp_session(page)
 
     def swipe(share, across, down):
@@ -101,6 +108,7 @@ def test_text_is_held_to_its_limit_uncut_and_stays_text(at_trial):
     questions = questions.replace(f"neither </textarea>{MARKUP}", f'"{MARKUP}"')
     rater = at_trial("mouse", "video", questions)
     page = rater.page
+    assert page.locator("main img").count() == 0
     rater.hurry()
     box = page.get_by_role("textbox")
     limit = int(box.get_attribute("data-limit"))
@@ -117,13 +125,14 @@ def test_text_is_held_to_its_limit_uncut_and_stays_text(at_trial):
 
 
 def test_answers_in_hand_survive_a_refusal_a_lost_connection_and_a_reload(at_trial):
-    rater = at_trial("mouse")
+    rater = at_trial("mouse", audits=True)
     page = rater.page
     fill(page, MARKUP)
     refusal = {"status": 413, "json": {"error": "That is too long."}}
     page.route("**/api/steps/*", lambda route: route.fulfill(**refusal))
     rater.submit()
-    expect(page.locator(".notice")).to_have_text("That is too long.")
+    expect(page.locator("main:not([inert]) .notice")).to_have_text("That is too long.")
+    rater.look("turned-down")
 
     page.unroute("**/api/steps/*")
     page.route("**/api/steps/*", lambda route: route.abort())
