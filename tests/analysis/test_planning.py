@@ -173,6 +173,8 @@ def test_clips_of_one_recording_count_for_less(table, tmp_path):
             tmp_path / "pilot.csv", compare="chance", **{how: tmp_path / "set.toml"}
         )
         assert by_set.accuracy.variation == together.variation
+    as_source = thinslice.plan_study(tmp_path / "pilot.csv", tmp_path / "set.toml")
+    assert as_source.accuracy.variation == together.variation
 
 
 def test_marks_are_read_however_they_are_written(keyed, table):

@@ -255,8 +255,8 @@ def test_a_mixed_tables_open_questions_are_asked_on_request(start, tmp_path):
     benchmark = thinslice.load_benchmark(visit_set(tmp_path / "set", ["transcript"]))
     study = start(benchmark, open_questions=True)
     study.go(study.join())
-    kinds = {(answer.question.kind, answer.confidence is None) for answer in answers_of(study)}
-    assert kinds == {("forced choice", False), ("text", True)}
+    is_typed = {answer.question.id: answer.confidence is None for answer in answers_of(study)}
+    assert is_typed == {"early": False, "late": False, "open": True}
     with pytest.raises(InputError, match="has open, now gone"):
         start(benchmark)
 
@@ -306,5 +306,5 @@ def test_a_rater_of_the_first_release_finishes_from_where_they_were(start, tmp_p
     )
     first, second = answers_of(study, 2)
     assert (first.question.id, first.response, first.rt_ms) == ("sample_001", "familiar", 7921240)
-    assert (second.question.id, second.question.kind) == ("sample_000", "forced choice")
+    assert (second.question.id, second.confidence is None) == ("sample_000", False)
     assert tuple(study.raters.database.one("PRAGMA user_version")) == (1,)

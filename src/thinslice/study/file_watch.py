@@ -101,11 +101,11 @@ def check_clips_without_source(database: Database, materials: Materials) -> None
         for question in materials.questions
         if not clips[question.clip_id].video.exists()
     }
-    own = materials.benchmark.folder / "websafe"
-    now = {path.name: file_digest(path) for path in files if path and path.is_relative_to(own)}
+    websafe = materials.benchmark.folder / "websafe"
+    now = {path.name: file_digest(path) for path in files if path and path.is_relative_to(websafe)}
     then = database.fact("websafe", {}) if database.one("SELECT 1 FROM raters") else {}
     if swapped := sorted(name for name in now.keys() & then.keys() if now[name] != then[name]):
-        raise InputError(f"{own} has other clips for {abridged(swapped)}. {RESTORE}")
+        raise InputError(f"{websafe} has other clips for {abridged(swapped)}. {RESTORE}")
     if now:
         database.set_fact("websafe", then | now)
 

@@ -21,8 +21,6 @@ class StoredQuestion:
 
     wording: Wording
     """What raters read. A scale's anchors are the definitions of its options."""
-    kind: Kind
-    """A forced choice, or else its control in a rating trial."""
     clip_id: str | None
     """The clip that it asks about; `None` in a file that only the first release served."""
     recording: str | None
@@ -37,8 +35,6 @@ class StoredQuestion:
     """The right option's key, or the reference description; `None` without one."""
     tags: Mapping[str, str]
     """The set's columns about it."""
-    max_length: int | None
-    """The most characters in its answer; `None` unless that is a text."""
 
     @property
     def id(self) -> str:
@@ -78,7 +74,7 @@ def item_of(question: Question, clip: Clip, kind: Kind, max_text_length: int) ->
             asked |= {"scale": asdict(wording.scale), "options": {}}  # Its points follow from it.
         if kind == "text":
             asked["max_length"] = max_text_length
-    item = {
+    item: dict[str, Any] = {
         "asked": asked,
         "clip_id": clip.id,
         "source": clip.source,
@@ -150,7 +146,6 @@ def _question(question_id: str, item: Mapping[str, Any]) -> StoredQuestion:
     start, end = item.get("window", (None, None))
     return StoredQuestion(
         wording=Wording(question_id, asked["prefix"], asked["question"], options, scale),
-        kind=asked.get("type", FORCED_CHOICE),
         clip_id=item.get("clip_id"),
         recording=item.get("source"),
         start=start,
@@ -158,7 +153,6 @@ def _question(question_id: str, item: Mapping[str, Any]) -> StoredQuestion:
         variable=item["tags"][VARIABLE] if "window" in item else None,
         reference=item["reference"],
         tags=item["tags"],
-        max_length=asked.get("max_length"),
     )
 
 

@@ -1,9 +1,11 @@
 """What every source of ratings is read into, and what the user says of the sources."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from thinslice.core.errors import InputError
 from thinslice.core.tables.header import loosely
 
 Kind = Literal["category", "ordinal", "scale"]
@@ -73,6 +75,10 @@ class Choices:
     """Further texts that stand for no rating, such as `99`."""
     window: float | None = None
     """The seconds in a window of timed codes, where no codebook or run has windows."""
+
+    def __post_init__(self) -> None:
+        if self.window is not None and not 0 < self.window < math.inf:
+            raise InputError(f"--window is {self.window:g}; give a number of seconds above 0.")
 
 
 def is_among(name: str, names: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 
 from thinslice.analysis.agreement.catalogue import Catalogue, with_matched_items
@@ -57,6 +58,22 @@ class Gathered:
             raise InputError(
                 f"The sources hold over {MAX_RATINGS:,} ratings, the limit. Compare fewer at once."
             )
+
+
+def sources_and_set_file(
+    given: Sequence[str | PathLike[str]], set_file: str | PathLike[str] | None
+) -> tuple[list[Path], Path | None]:
+    """The paths of the sources, and of the set file, which may have been given among them."""
+    paths = [Path(source).expanduser() for source in given]
+    set_files = [path for path in paths if path.suffix.casefold() == ".toml"]
+    paths = [path for path in paths if path not in set_files]
+    if set_file is not None:
+        set_files.append(Path(set_file).expanduser())
+    if len(set_files) > 1:
+        raise InputError(f"{set_files[0]} and {set_files[1]} are both set files. Give one.")
+    if not paths and not set_files:
+        raise InputError("Give the runs, annotation files or tables of ratings to compare.")
+    return paths, set_files[0] if set_files else None
 
 
 def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> Gathered:

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from thinslice.analysis.agreement.records import Choices
+from thinslice.analysis.agreement.sources import sources_and_set_file
 from thinslice.analysis.planning.accuracy import plan_accuracy
 from thinslice.analysis.planning.pilot import read_pilot
 from thinslice.analysis.planning.records import Goals, StudyPlan
@@ -66,8 +67,8 @@ def plan_study(
         missing=missing,
         window=window,
     )
-    paths = [Path(path).expanduser() for path in ratings]
-    pilot = read_pilot(paths, _path(set_file), _path(data), choices, seconds)
+    paths, set_path = sources_and_set_file(ratings, set_file)
+    pilot = read_pilot(paths, set_path, Path(data) if data else None, choices, seconds)
     plans = {panel.name: plan_reliability(panel, goals, pilot.seconds) for panel in pilot.panels}
     has_panel = any(len(panel.items) >= FEWEST_CLIPS for panel in pilot.panels)
     asks_for_accuracy = any(goal is not None for goal in (compare, difference, power, correlation))
@@ -87,7 +88,3 @@ def plan_study(
         )
     study = study_for_all(list(plans.values()), pilot.modalities)
     return StudyPlan(variables=plans, study=study, accuracy=accuracy, notes=notes)
-
-
-def _path(location: Location | None) -> Path | None:
-    return None if location is None else Path(location).expanduser()

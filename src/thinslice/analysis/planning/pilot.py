@@ -1,6 +1,5 @@
 """Read a pilot: its panels as `agreement` reads them, and its marks and response times."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -45,7 +44,7 @@ def read_pilot(
     seconds: float | None,
 ) -> Pilot:
     """Read the sources. `choices` may name `TRIAL_COLUMNS` too. `seconds` replaces the times."""
-    _check(sources, choices)
+    _check_roles(choices)
     columns = {role: name for role, name in choices.columns.items() if role in TRIAL_COLUMNS}
     others = {role: name for role, name in choices.columns.items() if role not in columns}
     choices = replace(choices, columns=others)
@@ -54,7 +53,8 @@ def read_pilot(
     panels: Sequence[Panel] = ()
     notes = []
     # Marks of unnamed clips still show how raters differ, though not how they agree.
-    if len(tables) < len(sources) or not all(lacks_clips(t, choices, columns) for t in tables):
+    without_clips = [table for table in tables if lacks_clips(table, choices, columns)]
+    if not sources or len(without_clips) < len(sources):
         read = read_panels(sources, set_file, choices)
         panels, notes, tables = read.panels, list(read.notes), _tables(read.files)
     if models := list(dict.fromkeys(p.raters[place] for p in panels for place in p.models)):
@@ -65,7 +65,7 @@ def read_pilot(
     if choices.variables and not is_among(CORRECT, choices.variables):
         marks = [mark for mark in marks if is_among(mark.variable or RESPONSE, choices.variables)]
     folder = data or set_file
-    if marks and folder and (rated := benchmark_for(sources[0], folder, None)):
+    if marks and folder and (rated := benchmark_for(tables[0], folder, None)):
         marks = _with_recordings(marks, rated)
     if trials.marks:
         of_key = [CORRECT, *trials.key_columns]
@@ -79,11 +79,7 @@ def read_pilot(
     )
 
 
-def _check(sources: Sequence[Path], choices: Choices) -> None:
-    if not sources:
-        raise InputError("Give the pilot's ratings.")
-    if choices.window is not None and not 0 < choices.window < math.inf:
-        raise InputError(f"--window is {choices.window:g}; give a number of seconds above 0.")
+def _check_roles(choices: Choices) -> None:
     roles = [*ROLES, *TRIAL_COLUMNS]
     for role in choices.columns:
         if role not in roles:
