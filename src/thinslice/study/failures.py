@@ -44,7 +44,7 @@ def answer_failures(app: FastAPI) -> None:
 
     @app.exception_handler(ClientDisconnect)
     async def cut_off(request: Request, _: Exception) -> Response:
-        return _failure(request, 503, "Nothing was saved. Try again.")
+        return _failure(request, 503, NOT_SAVED)
 
     @app.exception_handler(StorageError)
     async def not_stored(request: Request, error: StorageError) -> Response:

@@ -11,6 +11,7 @@ from thinslice.study.refusal import RefusedError
 
 MAX_BODY_BYTES = 8192
 MAX_SENDERS = 50_000
+TOO_MANY = "There are too many requests just now. Wait a moment, and keep this page open."
 
 
 class _Bucket(NamedTuple):
@@ -38,7 +39,7 @@ class RateLimit:
         if len(self._buckets) > MAX_SENDERS:
             self._buckets.popitem(last=False)  # The sender who has been quiet for longest.
         if not is_allowed:
-            raise RefusedError(429, "There are too many requests. Wait a moment.")
+            raise RefusedError(429, TOO_MANY)
 
 
 async def json_object(request: Request, text_bytes: int = 0) -> dict[str, Any]:

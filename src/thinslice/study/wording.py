@@ -18,7 +18,7 @@ TASKS = {
 CHOICE_INSTRUCTIONS = (
     "You will {task}. After each, answer one question, and say how sure you are. If you cannot "
     "tell, give your best guess.\n\n"
-    "Use the mouse, or the keyboard: a number chooses an answer, and Enter goes on."
+    "Use touch, the mouse or the keyboard: a number chooses an answer, and Enter goes on."
 )
 RATING_INSTRUCTIONS = (
     "You will {task}. After each, answer what is asked about it. Go by your own impression, and "
