@@ -1,5 +1,6 @@
 """A rater in Chromium, who goes by what is on the screen, with keys, a mouse or a finger."""
 
+import datetime
 import os
 import random
 from dataclasses import dataclass
@@ -73,14 +74,22 @@ class Rater:
         if self.audits:
             findings = serious_findings(self.page)
             assert not findings, f"{screen}: {findings}"
-            width = self.page.evaluate("document.documentElement.scrollWidth")
-            assert width == self.page.viewport_size["width"], f"{screen} is {width} px wide"
+        width = self.page.evaluate("document.documentElement.scrollWidth")
+        assert width == self.page.viewport_size["width"], f"{screen} is {width} px wide"
 
     def _photograph(self, folder, screen):
         """At both sizes, this rater's last."""
         for size in sorted([PHONE, LAPTOP], key=self.page.viewport_size.__eq__):
             self.page.set_viewport_size(size)
             self.page.screenshot(path=folder / f"{self.name}-{screen}-{size['width']}.png")
+
+    def stop_time(self):
+        """From here on the page's time passes only when told to, however slow this machine is."""
+        self.page.clock.install(time=datetime.datetime(2030, 1, 1))
+        self.page.clock.pause_at(datetime.datetime(2030, 1, 2))
+
+    def open_progress(self, study):
+        self.page.goto(f"{self.url}progress?secret={study.raters.database.fact('progress_secret')}")
 
     def press(self, target, key):
         """Work a control: by its key, or else by tapping or clicking it."""

@@ -7,6 +7,9 @@ import threading
 import pytest
 import uvicorn
 from support.rater import IMPATIENT, LAPTOP, PHONE, Rater
+from support.study import visit_set
+
+import thinslice
 
 OTHER_HOST = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
 
@@ -90,3 +93,23 @@ def arrive(browser, serve, request):
 
         yield new_rater
     assert trouble == []
+
+
+@pytest.fixture
+def rater_at(serve, arrive):
+    """Make a `Rater` who is at a study's first screen of a kind, which has this heading."""
+
+    def new_rater(study, kind, heading, hand="touch", audits=True, patient=False):
+        rater = arrive(serve(study), hand, audits, patient)
+        study.go(client := study.join(), until=kind)
+        rater.take_over(client, heading)
+        return rater
+
+    return new_rater
+
+
+@pytest.fixture
+def videos_study(start, tmp_path):
+    """Two forced choices on video, with sound."""
+    benchmark = thinslice.load_benchmark(visit_set(tmp_path / "set"))
+    return start(benchmark, modalities=["video"], sound=True, attention_checks=0)

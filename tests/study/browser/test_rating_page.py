@@ -11,15 +11,13 @@ import thinslice
 
 
 @pytest.fixture
-def at_trial(start, serve, arrive, tmp_path):
+def at_trial(start, rater_at, tmp_path):
     """Make a rater who is at the first trial."""
 
     def new_rater(hand, modality="text", questions=VISIT_QUESTIONS, audits=False):
         benchmark = thinslice.load_benchmark(visit_codebook(tmp_path, questions=questions))
         study = start(benchmark, modalities=[modality], attention_checks=0, reading_seconds=0)
-        rater = arrive(serve(study), hand, audits)
-        study.go(client := study.join(), until="trial")
-        rater.take_over(client, "1 of 2")
+        rater = rater_at(study, "trial", "1 of 2", hand, audits)
         rater.study = study
         return rater
 

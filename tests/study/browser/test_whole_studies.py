@@ -91,7 +91,7 @@ def assert_played_whole_and_timed(row, choice, seconds):
 @pytest.mark.parametrize(
     ("bench", "modality", "hand", "seconds"),
     [
-        ("friendbench", "text", "keys", None),
+        ("friendbench", "text", "touch", None),
         ("friendbench", "audio", "mouse", 4),
         ("friendbench", "video", "keys", 4),
         ("nest", "video", "touch", 6),
@@ -112,7 +112,7 @@ def test_the_export_holds_exactly_what_was_clicked(
         reading_seconds=READING_MS / 1000,
         scale=Scale(**tomllib.loads(SCALE)["scale"]),
     )
-    rater = arrive(serve(study), hand, audits=modality == "text" or hand == "touch")
+    rater = arrive(serve(study), hand, audits=modality == "text" or hand == "keys")
     rater.begin("?participant=P17")
     if bench == "friendbench" and modality != "text":
         rater.sound_check()
@@ -125,7 +125,7 @@ def test_the_export_holds_exactly_what_was_clicked(
     rater.at("Thank you")
     rater.look("end")
     code = rater.page.locator("#code").inner_text()
-    rater.page.goto(f"{rater.url}progress?secret={study.raters.database.fact('progress_secret')}")
+    rater.open_progress(study)
     expect(rater.page.locator("tr", has_text="Ratings kept")).to_contain_text("2")
 
     out, payments = tmp_path / "human_ratings.csv", tmp_path / "pay.csv"
@@ -201,14 +201,12 @@ def test_a_reload_a_lost_reply_and_a_restart_lose_and_double_nothing(arrive, dya
 
 
 def test_a_set_files_spans_are_played_with_their_sound_and_exported(
-    command, start, serve, arrive, tmp_path
+    command, start, rater_at, tmp_path
 ):
     set_file = visit_set(tmp_path / "set", cells={"age": "toddler"})
     benchmark = thinslice.load_benchmark(set_file)
     study = start(benchmark, modalities=["video"], sound=True, attention_checks=0)
-    rater = arrive(serve(study), "mouse")
-    study.go(client := study.join(), until="trial")
-    rater.take_over(client, "1 of 2")
+    rater = rater_at(study, "trial", "1 of 2", "mouse", audits=False)
     rater.trial("1 of 2")
     rater.trial("2 of 2")
     rater.form("rely on")

@@ -75,12 +75,24 @@ export function ratingFields({ asks }) {
   return KEYS_NOTE + fields.join("");
 }
 
+// A questionnaire item's options, each a value and a label. The last one declines to answer.
+// If the others' labels are their numbers, as in "1 Very poorly" and "2", they make a scale.
+function itemControl(name, options) {
+  const radios = options.map(([value, label], place) => radio(name, value, place + 1, escaped(label)));
+  const points = options.slice(0, -1);
+  const isScale = points.every(([value, label]) => label.split(" ")[0] === value);
+  if (!isScale) return `<div class="labels">${radios.join("")}</div>`;
+  const wordsOf = ([value, label]) => label.slice(value.length).trim();
+  const [low, high] = [points[0], points.at(-1)].map(wordsOf);
+  const scale = likert(name, { first: 1, last: points.length, low, high, anchors: {} });
+  return `${scale}<div class="decline">${radios.at(-1)}</div>`;
+}
+
 // A field for each item, named by its column.
 export function questionnaireFields({ items }) {
   const fields = items.map(({ column, text, options }) => {
     const name = escaped(column);
-    const radios = options.map(([value, label], place) => radio(name, value, place + 1, escaped(label)));
-    return field(name, text, `<div class="labels">${radios.join("")}</div>`);
+    return field(name, text, itemControl(name, options));
   });
   return KEYS_NOTE + fields.join("");
 }

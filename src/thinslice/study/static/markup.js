@@ -35,7 +35,7 @@ function transcript({ transcript: text }) {
 }
 
 function player({ player: kind, replay }) {
-  const rule = replay ? "You can play it again." : "It plays once. You can answer when it ends.";
+  const rule = replay ? "You can play it more than once." : "It plays once. You can answer when it ends.";
   const media = kind === "video"
     ? '<video id="clip" playsinline disablepictureinpicture></video><span id="clock" aria-hidden="true"></span>'
     : '<audio id="clip"></audio>';
