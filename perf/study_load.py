@@ -1,6 +1,6 @@
 """280 simulated raters, 100 at a time, on loopback, with the server killed twice.
 
-    python perf/study_load.py [--pause 0.5]
+    python perf/study_load.py [--pause 0.5] [--only choices|ratings]
 
 They go through two studies in turn: forced choices, and then rating trials with a category, a
 Likert scale, a slider and free text. Raters answer far faster than people, who need 20 s a clip.
@@ -32,6 +32,8 @@ SETTINGS = 'modalities = "text"\nreading_seconds = 0\nnew_raters_a_minute = 1000
 TRIALS_A_RATER = 32
 RESENT_SHARE = 0.05
 KILLED_AT_SHARES = (0.25, 0.6)
+# The page never gives up, and on a busy machine a restart may take over a minute.
+keep_trying = partial(persist, seconds=600)
 
 
 class Rating(NamedTuple):
@@ -66,15 +68,15 @@ def rate(url: str, seed: int, pause: float, acknowledged: list, save_seconds: li
             save_seconds.append(time.perf_counter() - started)
             return response
 
-        persist(partial(client.get, "/"))
-        screen = persist(partial(client.post, "/api/consent", json={"agree": True})).json()
+        keep_trying(partial(client.get, "/"))
+        screen = keep_trying(partial(client.post, "/api/consent", json={"agree": True})).json()
         while screen["kind"] != "finished":
             time.sleep(rng.uniform(0, 2 * pause))
             answer = answer_to(screen, rng)
             send = partial(save, screen["step"], answer)
             if rng.random() < RESENT_SHARE:
-                persist(send)
-            following = persist(send).json()
+                keep_trying(send)
+            following = keep_trying(send).json()
             if screen["kind"] == "trial":
                 acknowledged.append(ratings_in(screen, answer))
             screen = following
@@ -132,22 +134,33 @@ def load(server: Server, args: argparse.Namespace) -> bool:
     return is_whole
 
 
+def forced_choices(folder: Path) -> Server:
+    dyad_folder(folder / "set")
+    return Server("friendbench", folder / "set", folder, SETTINGS)
+
+
+def rating_trials(folder: Path) -> Server:
+    # 24 recordings of 2 s make 96 windows, as many as there are dyads.
+    codebook = visit_codebook(folder, [f"visit{n}" for n in range(24)], "window = 0.5")
+    return Server(codebook, None, folder, SETTINGS)
+
+
+STUDIES = {"choices": forced_choices, "ratings": rating_trials}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--raters", type=int, default=280)
     parser.add_argument("--at-once", type=int, default=100)
     parser.add_argument("--pause", type=float, default=0.5, help="mean seconds between answers")
+    parser.add_argument("--only", choices=STUDIES)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        choices, ratings = Path(scratch, "choices"), Path(scratch, "ratings")
-        dyad_folder(choices / "set")
-        # 24 recordings of 2 s make 96 windows, as many as there are dyads.
-        codebook = visit_codebook(ratings, [f"visit{n}" for n in range(24)], "window = 0.5")
-        print("Forced choices", flush=True)
-        keeps_choices = load(Server("friendbench", choices / "set", choices, SETTINGS), args)
-        print("Rating trials", flush=True)
-        keeps_ratings = load(Server(codebook, None, ratings, SETTINGS), args)
-    sys.exit(0 if keeps_choices and keeps_ratings else 1)
+    are_whole = []
+    for name in [args.only] if args.only else STUDIES:
+        print(name, flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            are_whole.append(load(STUDIES[name](Path(scratch)), args))
+    sys.exit(0 if all(are_whole) else 1)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ Raters answer by a logistic model, and get the least rated clips. A pilot is dra
 and the planned study is then run with the difference and without it. Each is tested with the
 errors that `thinslice ratings` uses. The rates are means over the pilots.
 
-    python perf/study_plan.py [--pilots 40] [--studies 50]
+    python perf/study_plan.py [--pilots 40] [--studies 100]
 """
 
 import argparse
@@ -121,7 +121,7 @@ def finds(world, plan, accuracy, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pilots", type=int, default=40)
-    parser.add_argument("--studies", type=int, default=50, help="for each pilot")
+    parser.add_argument("--studies", type=int, default=100, help="for each pilot")
     arguments, rng = parser.parse_args(), np.random.default_rng(1)
     print("| Pilot | Comparison | Clips | Raters | Its own power | Power | False alarms |")
     with tempfile.TemporaryDirectory() as folder:
