@@ -184,6 +184,7 @@ class Rater:
     def practise(self):
         self.trial("Practice")
         self.at("That was the practice")
+        self.look("ready")
         self.go_on()
 
     def attention_check(self):
