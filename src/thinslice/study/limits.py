@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from fastapi import Request
 
-from thinslice.study.raters import RefusedError
+from thinslice.study.refusal import RefusedError
 
 MAX_BODY_BYTES = 8192
 MAX_SENDERS = 50_000
+TOO_MANY = "There are too many requests just now. Wait a moment, and keep this page open."
 
 
 class _Bucket(NamedTuple):
@@ -38,19 +39,19 @@ class RateLimit:
         if len(self._buckets) > MAX_SENDERS:
             self._buckets.popitem(last=False)  # The sender who has been quiet for longest.
         if not is_allowed:
-            raise RefusedError(429, "There are too many requests. Wait a moment.")
+            raise RefusedError(429, TOO_MANY)
 
 
-async def json_object(request: Request) -> dict[str, Any]:
-    """The request's body. Refuses all but a small JSON object."""
+async def json_object(request: Request, text_bytes: int = 0) -> dict[str, Any]:
+    """The request's body. Refuses all but a small JSON object, with `text_bytes` for free text."""
     # Another site's form cannot send this type, which keeps it from acting as the rater.
     if request.headers.get("content-type", "").partition(";")[0] != "application/json":
         raise RefusedError(415, "The request must be JSON.")
-    body = b""
+    body, most = b"", MAX_BODY_BYTES + text_bytes
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise RefusedError(413, f"A request may have {MAX_BODY_BYTES:,} bytes at most.")
+        if len(body) > most:
+            raise RefusedError(413, f"A request may have {most:,} bytes at most.")
     try:
         content = json.loads(body)
     except (ValueError, RecursionError):

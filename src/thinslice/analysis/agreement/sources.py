@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 
 from thinslice.analysis.agreement.catalogue import Catalogue, with_matched_items
@@ -10,9 +11,11 @@ from thinslice.analysis.agreement.codebooks import Setting, setting_of, window_c
 from thinslice.analysis.agreement.columns import ROLES, columns_called, header_of, table_under
 from thinslice.analysis.agreement.layouts import Layout, LayoutFinder
 from thinslice.analysis.agreement.models import is_export, ratings_of_export, ratings_of_run
-from thinslice.analysis.agreement.records import Choices, Item, Rating
+from thinslice.analysis.agreement.records import Choices, Item, Kind, Rating
+from thinslice.analysis.agreement.study_exports import read_study_export
 from thinslice.analysis.agreement.tables import TableReader
 from thinslice.analysis.agreement.timed_tables import tables_of_timed_codes
+from thinslice.analysis.raters.export_names import is_study_export, without_dictionaries
 from thinslice.analysis.scoring.runs import open_runs
 from thinslice.annotation import is_annotation_file
 from thinslice.annotation.coders import is_model
@@ -41,6 +44,8 @@ class Gathered:
     """The ratings, blank ones too. An item has one form in them all."""
     notes: list[str] = field(default_factory=list)
     """How the sources were read, and what in them needs a look."""
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    """The kinds that a study's export states for its variables."""
 
     def add(self, ratings: Sequence[Rating]) -> None:
         """Take in more ratings, up to the limit."""
@@ -55,10 +60,27 @@ class Gathered:
             )
 
 
+def sources_and_set_file(
+    given: Sequence[str | PathLike[str]], set_file: str | PathLike[str] | None
+) -> tuple[list[Path], Path | None]:
+    """The paths of the sources, and of the set file, which may have been given among them."""
+    paths = [Path(source).expanduser() for source in given]
+    set_files = [path for path in paths if path.suffix.casefold() == ".toml"]
+    paths = [path for path in paths if path not in set_files]
+    if set_file is not None:
+        set_files.append(Path(set_file).expanduser())
+    if len(set_files) > 1:
+        raise InputError(f"{set_files[0]} and {set_files[1]} are both set files. Give one.")
+    if not paths and not set_files:
+        raise InputError("Give the runs, annotation files or tables of ratings to compare.")
+    return paths, set_files[0] if set_files else None
+
+
 def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> Gathered:
     """Read the sources, and the codebook's own coders if the sources hold only models."""
     folders = [path for path in sources if _holds_runs(path)]
     files = [file for path in sources if path not in folders for file in _files_at(path)]
+    files = without_dictionaries(files)
     _refuse_repeats([*folders, *files])
     runs = open_runs(folders) if folders else []
     setting = setting_of(set_file, runs)
@@ -71,7 +93,10 @@ def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> 
     _check_columns_exist(headers, choices)
     is_alone = len(files) == 1 and not runs
     timed = [path for path in files if path not in headers]
-    timed += _read_tables(headers, gathered, choices, is_alone=is_alone)
+    of_studies = {path: header for path, header in headers.items() if is_study_export(header)}
+    _read_studies(of_studies, gathered)  # First, as they define the other tables' variables.
+    others = {path: header for path, header in headers.items() if path not in of_studies}
+    timed += _read_tables(others, gathered, choices, is_alone=is_alone)
     if timed:
         _read_timed(timed, gathered, setting, choices)
     elif choices.window:
@@ -84,6 +109,15 @@ def gather(sources: Sequence[Path], set_file: Path | None, choices: Choices) -> 
         gathered.files += coders_files
     gathered.ratings = with_matched_items(gathered.ratings, gathered.catalogue)
     return gathered
+
+
+def _read_studies(headers: dict[Path, list[str]], gathered: Gathered) -> None:
+    for path, header in headers.items():
+        taken = {rating.rater for rating in gathered.ratings}
+        export = read_study_export(path, header, gathered.catalogue, taken)
+        gathered.add(export.ratings)
+        gathered.kinds |= export.kinds
+        gathered.notes.append(export.note)
 
 
 def _read_timed(

@@ -58,7 +58,7 @@ def derive(
             paths = outputs(clip)
             try:
                 media = workers.call(clip.video, fingerprint or video_hash, clip)
-                source = digest(media, settings)
+                source = source_hash(media, *settings)
                 row = earlier.get(clip.id, {})
                 is_current = row.get("source") == source and _is_by_this_reader(row)
                 if is_current and row.get("files") == _contents(paths):
@@ -84,6 +84,27 @@ def derive(
 def is_outdated(folder: Path) -> bool:
     """Whether the folder's ledger has files from a release that read some recordings otherwise."""
     return not all(map(_is_by_this_reader, _rows_by_clip(folder).values()))
+
+
+def recorded_sources(
+    folder: Path, clips: Sequence[Clip], outputs: Callable[[Clip], Sequence[Path]]
+) -> dict[str, str | None]:
+    """What the ledger says that each clip's files were made from, as a `source_hash`.
+
+    It is `None` if the files have changed since. A clip that the ledger lacks is left out.
+    """
+    rows = _rows_by_clip(folder)
+    sources = {}
+    for clip in clips:
+        if row := rows.get(clip.id):
+            is_intact = row.get("files") == _contents(outputs(clip))
+            sources[clip.id] = row.get("source") if is_intact else None
+    return sources
+
+
+def source_hash(media: str, *settings: object) -> str:
+    """One hash of a clip's `fingerprint` and the settings that its files are made with."""
+    return digest(media, settings)
 
 
 def _rows_by_clip(folder: Path) -> dict[object, Mapping[str, Any]]:
