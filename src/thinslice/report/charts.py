@@ -35,6 +35,8 @@ class Chart:
     """Its heading, which also names its file when exported."""
     svg: str
     """The picture."""
+    is_small: bool = False
+    """Whether it may stand beside others on a wide page."""
 
 
 def _point(name: str, rate: float | None, interval: Interval | None, **more: Any) -> Point:
@@ -42,7 +44,8 @@ def _point(name: str, rate: float | None, interval: Interval | None, **more: Any
     return {"name": printable(name), "rate": rate, "low": low, "high": high, **more}
 
 
-def _of(points: Sequence[Point]) -> Any:
+def chart_of(points: Sequence[Point]) -> Any:
+    """A chart of these points, as yet without marks."""
     return alt.Chart({"values": list(points)})
 
 
@@ -64,7 +67,8 @@ def _colour(field: str, values: Sequence[str]) -> Any:
     )
 
 
-def _finished(title: str, subtitle: str, *layers: Any, height: Any, width: int = WIDTH) -> Chart:
+def finished(title: str, subtitle: str, *layers: Any, height: Any, width: int = WIDTH) -> Chart:
+    """Draw the layers under a title."""
     chart = alt.layer(*layers).properties(
         title=alt.Title(printable(title), subtitle=subtitle, anchor="start"),
         width=width,
@@ -91,13 +95,13 @@ def headlines(board: Leaderboard, chance: float | None) -> Chart:
         points.append(_point(name, entry.headline, interval, kind=RESPONDENTS[entry.kind]))
     axis = "Macro mean" if board.rules.macro_levels else "Accuracy"
     x = _rate_axis("rate", axis)
-    rows = _of(points).encode(
+    rows = chart_of(points).encode(
         y=alt.Y("name:N", sort=None, title=None), color=_respondent_colour(points)
     )
-    return _finished(
+    return finished(
         f"{board.rules.title} {axis.lower()}",
         "With 95% intervals. The dashed line is chance.",
-        _of([{"rate": chance}]).mark_rule(strokeDash=[4, 4], color="grey").encode(x=x),
+        chart_of([{"rate": chance}]).mark_rule(strokeDash=[4, 4], color="grey").encode(x=x),
         rows.mark_rule(size=2).encode(x=_rate_axis("low", axis), x2="high:Q"),
         rows.mark_point(filled=True, size=80, opacity=1).encode(x=x),
         height=alt.Step(24),
@@ -125,14 +129,14 @@ def by_kind(runs: Sequence[ScoredRun], tag: str, raters: RatingsScore | None) ->
         notes.append(f"The best {len(shown)} runs are shown.")
 
     x, y = _rate_axis("rate", "Accuracy"), alt.Y("name:N", title=None)
-    ticks = _of([_point(kind, rate, None) for kind, rate in chance.items()])
-    diamonds = _of([_point(kind, people[kind], None) for kind in people if kind in chance])
-    series = _of(points).encode(
+    ticks = chart_of([_point(kind, rate, None) for kind, rate in chance.items()])
+    diamonds = chart_of([_point(kind, people[kind], None) for kind in people if kind in chance])
+    series = chart_of(points).encode(
         y=y,
         yOffset=alt.YOffset("run:N", sort=None),
         color=_colour("run", [printable(run.name) for run in shown]),
     )
-    return _finished(
+    return finished(
         f"{rules.title} accuracy by {tag}",
         " ".join(notes),
         ticks.mark_tick(color="grey", thickness=2, size=22).encode(x=x, y=y),
@@ -165,9 +169,9 @@ def sensitivity_and_bias(board: Leaderboard) -> Chart:
         scale=alt.Scale(domain=[-reach, reach]),
     )
     y = alt.Y("d:Q", title="Sensitivity, d′", scale=alt.Scale(padding=24))
-    zero = _of([{"c": 0, "d": 0}]).mark_rule(color="grey", strokeDash=[4, 4])
-    dots = _of(points).mark_point(filled=True, size=100, opacity=0.85)
-    return _finished(
+    zero = chart_of([{"c": 0, "d": 0}]).mark_rule(color="grey", strokeDash=[4, 4])
+    dots = chart_of(points).mark_point(filled=True, size=100, opacity=0.85)
+    return finished(
         "Sensitivity against bias",
         "Higher tells the two apart better; nearer the middle is more even-handed.",
         zero.encode(x=x),
@@ -175,7 +179,7 @@ def sensitivity_and_bias(board: Leaderboard) -> Chart:
         dots.encode(
             x=x, y=y, color=_respondent_colour(points), shape=alt.Shape("modality:N", title=None)
         ),
-        _of(labels).mark_text(dy=-12, fontSize=11).encode(x=x, y=y, text="name:N"),
+        chart_of(labels).mark_text(dy=-12, fontSize=11).encode(x=x, y=y, text="name:N"),
         height=300,
     )
 
@@ -188,13 +192,15 @@ def crowd_sizes(title: str, people: Mapping[str, RatingsScore]) -> Chart:
         for level in score.by_crowd_size
     ]
     x = alt.X("size:Q", title="Raters in the crowd", axis=alt.Axis(tickMinStep=1, format="d"))
-    lines = _of(points).encode(x=x, color=_colour("name", [printable(name) for name in people]))
+    lines = chart_of(points).encode(
+        x=x, color=_colour("name", [printable(name) for name in people])
+    )
     y: dict[str, Any] = {
         "title": "Accuracy",
         "axis": alt.Axis(format="%"),
         "scale": alt.Scale(zero=False),
     }
-    return _finished(
+    return finished(
         f"{title} accuracy by crowd size",
         "The majority's expected accuracy, with 95% intervals.",
         lines.mark_area(opacity=0.12).encode(y=alt.Y("low:Q", **y), y2="high:Q"),
@@ -213,13 +219,13 @@ def loss_curve(history: Sequence[Mapping[str, Any]], best_step: int) -> Chart:
         if row.get(column) is not None
     ]
     x = alt.X("step:Q", title="Step", axis=alt.Axis(tickMinStep=1, format="d"))
-    lines = _of(points).encode(
+    lines = chart_of(points).encode(
         x=x, y=alt.Y("loss:Q", title="Loss a caption token"), color=_colour("name", list(series))
     )
-    return _finished(
+    return finished(
         "Loss",
         f"The dashed line is step {best_step}, whose weights are kept.",
-        _of([{"step": best_step}]).mark_rule(color="grey", strokeDash=[4, 4]).encode(x=x),
+        chart_of([{"step": best_step}]).mark_rule(color="grey", strokeDash=[4, 4]).encode(x=x),
         lines.mark_line(size=1.5),
         lines.transform_filter("datum.name != 'Training'").mark_point(filled=True, opacity=1),
         height=260,
