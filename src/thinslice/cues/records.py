@@ -60,7 +60,9 @@ class Conversation:
     None if it has no times.
     """
     no_talk: str = ""
-    """Why `talk` is None."""
+    """Why `talk` is None, or why it has no times."""
+    transcript: Talk | None = None
+    """The words of the whole, without times, where `talk` was detected in sound and has none."""
     sound: tuple[Path, ...] = ()
     """The files with its sound."""
     video: tuple[Path, ...] = ()

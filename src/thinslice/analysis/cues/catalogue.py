@@ -64,7 +64,21 @@ TURN_CUES = (
     Cue("speech_rate_difference", "Difference in speech rate", "words/s", Needs.TIMED_WORDS),
 )
 
-SIGNAL_CUES: tuple[Cue, ...] = ()
+SIGNAL_CUES = (
+    Cue("pitch_range", "Pitch range", "semitones", Needs.SOUND),
+    Cue("pitch_range_difference", "Difference in pitch range", "semitones", Needs.SOUND),
+    Cue("pitch_convergence", "Pitch convergence", "semitones", Needs.SOUND),
+    Cue("pitch_matching", "Pitch matching", "r", Needs.SOUND),
+    Cue("loudness_range", "Loudness range", "dB", Needs.SOUND),
+    Cue("loudness_range_difference", "Difference in loudness range", "dB", Needs.SOUND),
+    Cue("loudness_convergence", "Loudness convergence", "dB", Needs.SOUND),
+    Cue("loudness_matching", "Loudness matching", "r", Needs.SOUND),
+    Cue("motion_energy", "Motion energy", "share", Needs.VIDEO),
+    Cue("motion_balance", "Balance of motion", "ratio", Needs.VIDEO),
+    Cue("motion_correlation", "Correlation of motion", "r", Needs.VIDEO),
+    Cue("motion_lag", "Lag of motion", "s", Needs.VIDEO),
+    Cue("motion_synchrony", "Synchrony over shuffled pairs", "r", Needs.VIDEO),
+)
 
 CUES = {cue.name: cue for cue in (*TURN_CUES, *SIGNAL_CUES)}
 """Every cue by its name, in the order of the table's columns."""
