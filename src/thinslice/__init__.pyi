@@ -52,6 +52,7 @@ from .core.records import Stimulus as Stimulus
 from .core.records import TimeSpan as TimeSpan
 from .core.records import Window as Window
 from .core.records import Wording as Wording
+from .cues.measuring import measure_cues as measure_cues
 from .media.sampling import Sampling as Sampling
 from .models import Backend as Backend
 from .models import ModelOptions as ModelOptions

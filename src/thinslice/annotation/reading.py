@@ -44,6 +44,7 @@ class Format:
     """For lines of text without a header, whether a file's text starts as this kind does."""
 
 
+PLAIN_TABLE = Format("table", plain.read, fits=plain.is_header)
 FORMATS = (
     Format("ELAN", elan.read, ".eaf"),
     Format("TextGrid", textgrid.read, ".textgrid"),
@@ -57,7 +58,7 @@ FORMATS = (
     # Tables, from the most particular to the plainest.
     Format("Datavyu", datavyu.read_export, fits=datavyu.is_export_header),
     Format("BORIS", boris.read, fits=boris.is_header),
-    Format("table", plain.read, fits=plain.is_header),
+    PLAIN_TABLE,
     Format("Datavyu", datavyu.read_saved_csv, opens=datavyu.opens_a_database),
     Format("ELAN text", elan_text.read, opens=elan_text.opens_an_export),
 )
@@ -77,7 +78,7 @@ def read_annotations(path: str | os.PathLike[str]) -> AnnotationFile:
         )
     check_size(path, MAX_BYTES)
     # A table of no known kind goes to the plain reader, which says what columns it lacks.
-    kind = _format_of(path) or Format("table", plain.read)
+    kind = format_of(path) or PLAIN_TABLE
     contents = kind.read(path)
     check_times(path, contents.annotations)
     tiers = dict.fromkeys([*contents.tiers, *map(tier_of, contents.annotations)])
@@ -91,7 +92,7 @@ def is_annotation_file(path: Path) -> bool:
     if path.suffix.casefold() not in SUFFIXES:
         return False
     try:
-        return _format_of(path) is not None
+        return format_of(path) is not None
     except InputError:
         return False  # Whatever reads it as another kind of table will say what is wrong.
 
@@ -107,7 +108,8 @@ def tier_of(annotation: Annotation) -> Tier:
     )
 
 
-def _format_of(path: Path) -> Format | None:
+def format_of(path: Path) -> Format | None:
+    """The format of a file, by its ending or else its first rows. None if it has no known one."""
     suffix = path.suffix.casefold()
     if suffix != ".json" or whisper.is_transcript(path):  # Other JSON may be a table.
         for kind in FORMATS:

@@ -35,7 +35,7 @@ def annotations(*files: str | os.PathLike[str], tiers: Sequence[str] = ()) -> "p
 
 def read_files(paths: Iterable[Path], tiers: Sequence[str] = ()) -> list[AnnotationFile]:
     """Read files and folders, each file once, so that one table can hold them without a merger."""
-    distinct = {path.resolve(): path for path in _files(paths)}
+    distinct = {path.resolve(): path for path in annotation_files_in(paths)}
     files = [read_annotations(path) for path in distinct.values()]
     return _kept_apart(_with_only(files, tiers) if tiers else files)
 
@@ -64,7 +64,8 @@ def write_table(files: Sequence[AnnotationFile], out: Path) -> None:
     write_frame(as_frame(files), out)
 
 
-def _files(paths: Iterable[Path]) -> Iterator[Path]:
+def annotation_files_in(paths: Iterable[Path]) -> Iterator[Path]:
+    """The files themselves, and the annotation files in each folder."""
     for path in map(located, paths):
         if not path.is_dir():
             yield path

@@ -68,6 +68,12 @@ class Conversation:
     video: tuple[Path, ...] = ()
     """The files with its pictures."""
 
+    def opening(self, seconds: float | None) -> Stretch | None:
+        """Its first `seconds`. All of it if it is shorter, or if `seconds` is None."""
+        if self.whole is None or seconds is None:
+            return self.whole
+        return Stretch(self.whole.start, min(self.whole.start + seconds, self.whole.end))
+
 
 @dataclass(frozen=True, slots=True)
 class Measured:
@@ -84,4 +90,7 @@ class Measured:
         return cls({}, dict.fromkeys(names, reason))
 
     def __or__(self, other: "Measured") -> "Measured":
-        return Measured({**self.values, **other.values}, {**self.reasons, **other.reasons})
+        """The cues of both. Where both have one, `other` has the say."""
+        values = {name: value for name, value in self.values.items() if name not in other.reasons}
+        reasons = {name: why for name, why in self.reasons.items() if name not in other.values}
+        return Measured({**values, **other.values}, {**reasons, **other.reasons})

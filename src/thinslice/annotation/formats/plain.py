@@ -79,7 +79,7 @@ def read(path: Path) -> Contents:
         for row in table.rows:
             with faults.at(row):
                 refuse_totals(table, row)
-                recording = recordings[row["recording"]] or _only_recording(table)
+                recording = recordings[row["recording"]] or only_recording(table)
                 annotation = _annotation(table, row, recording)
                 if not tier_columns:
                     annotations.append(annotation)
@@ -87,7 +87,7 @@ def read(path: Path) -> Contents:
                     tiers[tier] = None
                     if code:
                         annotations.append(replace(annotation, tier=tier.name, text=code))
-    _refuse_unmarked_milliseconds(table, annotations)
+    refuse_unmarked_milliseconds(table, annotations)
     return Contents(annotations=annotations, tiers=list(tiers))
 
 
@@ -97,8 +97,8 @@ def refuse_totals(table: Table, row: Row) -> None:
         raise ValueError("it looks like a row of totals; delete it")
 
 
-def _refuse_unmarked_milliseconds(table: Table, annotations: Sequence[Annotation]) -> None:
-    """Whisper's TSV, among others, has milliseconds under a plain `start`."""
+def refuse_unmarked_milliseconds(table: Table, annotations: Sequence[Annotation]) -> None:
+    """Refuse times that look like milliseconds under a plain `start`, as in Whisper's TSV."""
     heading = table.headings["start"]
     is_own_table = {"recording", "tier", "participant", "coder"} <= set(table.headings.values())
     if is_own_table or loosely(heading).removesuffix("time") not in ("", *START_NAMES):
@@ -148,17 +148,24 @@ def _codes_by_tier(
         yield tier, row[column]
 
 
-def _only_recording(table: Table) -> str:
+def only_recording(table: Table) -> str:
+    """The recording of a row that names none. Raises ValueError if it should have."""
     if "recording" in table.columns:
         raise ValueError(f"{table.headings['recording']} is blank; fill it in")
     return named_after(table.path)
 
 
-def _annotation(table: Table, row: Row, recording: str) -> Annotation:
+def times_of(table: Table, row: Row) -> tuple[float | None, float | None]:
+    """A row's start and end in seconds, whatever its unit. Raises ValueError for a bad time."""
     start = _seconds(table, row, "start")
     end = _seconds(table, row, "end")
     if "end" not in table.columns and start is not None:
         end = round(start + (_seconds(table, row, "duration") or 0), 6)
+    return start, end
+
+
+def _annotation(table: Table, row: Row, recording: str) -> Annotation:
+    start, end = times_of(table, row)
     text = row["text"]
     return Annotation(
         recording=recording,

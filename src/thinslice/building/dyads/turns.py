@@ -4,7 +4,7 @@ import bisect
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from thinslice.building.dyads.records import Reason, RejectedError
@@ -115,16 +115,23 @@ def find_turns(spans: Sequence[Sequence[Span]]) -> list[Turn]:
     """
     everyones: list[Turn] = []
     for speaker in (0, 1):
-        partner_spans = spans[1 - speaker]
+        partner_spans = joined(spans[1 - speaker])
         turns: list[Turn] = []
         for start, end in joined(spans[speaker], BREATH_SECONDS):
             follows_soon = turns and start - turns[-1].end < LAPSE_SECONDS
-            if follows_soon and not covered(partner_spans, turns[-1].end, start):
+            if follows_soon and not _is_heard_between(partner_spans, turns[-1].end, start):
                 turns[-1] = Turn(turns[-1].start, end, speaker)
             else:
                 turns.append(Turn(start, end, speaker))
         everyones += turns
     return sorted(everyones)
+
+
+def _is_heard_between(spans: Sequence[Span], start: float, end: float) -> bool:
+    """Whether any of these joined spans lies partly between two times."""
+    first = bisect.bisect_right(spans, start, key=itemgetter(1))
+    after_last = bisect.bisect_left(spans, end, key=itemgetter(0))
+    return covered(spans[first:after_last], start, end) > 0
 
 
 def find_windows(spans: Sequence[Sequence[Span]], settings: ScanSettings) -> dict[str, Windows]:
