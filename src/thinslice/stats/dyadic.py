@@ -91,9 +91,9 @@ def auc_replicates(scores: Floats, is_positive: Flags, pairs: Pairs) -> Floats:
     return np.asarray(of_positives + of_negatives - of_positives[0])
 
 
-def balanced_accuracy_replicates(is_right: Flags, is_positive: Flags, pairs: Pairs) -> Floats:
-    """The replicates of the mean of the two labels' recalls."""
-    return (pairs.means(is_right, is_positive) + pairs.means(is_right, ~is_positive)) / 2
+def balanced_accuracy_replicates(credit: ArrayLike, is_positive: Flags, pairs: Pairs) -> Floats:
+    """The replicates of the mean of the two labels' recalls. A right answer's credit is 1."""
+    return (pairs.means(credit, is_positive) + pairs.means(credit, ~is_positive)) / 2
 
 
 def share_interval(replicates: Floats, is_positive: Flags, pairs: Pairs) -> Interval:

@@ -28,6 +28,12 @@ class Sample:
     left_out: dict[str, list[str]]
     """The dyads that are not here, by the reason."""
 
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many dyads have each label, with the positive one first."""
+        positives = int(self.is_positive.sum())
+        return {self.labels.positive: positives, self.labels.negative: len(self.people) - positives}
+
 
 def join_labels(table: CueTable, labels: Labels) -> Sample:
     """The dyads that have both a label and some cue. The table must be of one slice."""
