@@ -61,7 +61,7 @@ def without_bleed(sounds: Sequence[Samples], spans: Sequence[Sequence[Span]]) ->
     The partner may be as little as 9 dB down, and a detector fires on that. The difference in level
     has two modes, one for each speaker, whatever the microphones' gains.
     """
-    levels = _decibels(sounds)  # [microphone, frame]
+    levels = decibels(sounds)  # [microphone, frame]
     heard = np.zeros(levels.shape, bool)
     for speaker, speaker_spans in enumerate(spans):
         for start, end in speaker_spans:
@@ -83,7 +83,7 @@ def without_bleed(sounds: Sequence[Samples], spans: Sequence[Sequence[Span]]) ->
     return [_spans_of(frames) for frames in heard]
 
 
-def _decibels(sounds: Sequence[Samples]) -> NDArray[np.floating]:
+def decibels(sounds: Sequence[Samples]) -> NDArray[np.floating]:
     """Each sound's smoothed level, frame by frame, for as long as the shortest lasts."""
     step = SAMPLE_RATE // FRAMES_A_SECOND
     count = min(map(len, sounds)) // step

@@ -139,8 +139,8 @@ def _relationship(row: Row) -> str:
 
 
 def _recording(row: Row, folder: Path) -> Recording:
-    transcript = _speech_file(row, "transcript", folder)
-    activity = _speech_file(row, "vad", folder)
+    transcript = speech_file(row, "transcript", folder)
+    activity = speech_file(row, "vad", folder)
     video = file_in(row, "video", folder)
     if video is None:
         raise ValueError("video is blank; fill it in")
@@ -158,7 +158,7 @@ def _recording(row: Row, folder: Path) -> Recording:
     )
 
 
-def _speech_file(row: Row, column: str, folder: Path) -> Path | None:
+def speech_file(row: Row, column: str, folder: Path) -> Path | None:
     """A file that must exist if it is named, or the scan would silently detect speech itself."""
     path = file_in(row, column, folder)
     if path and not path.is_file():
