@@ -4,6 +4,8 @@ from .analysis.answer_rows import answer_table as answer_table
 from .analysis.answer_rows import export_answers as export_answers
 from .analysis.auditing import audit as audit
 from .analysis.auditing import estimate_audit as estimate_audit
+from .analysis.cues.curve import cue_curve as cue_curve
+from .analysis.cues.lens import cue_lens as cue_lens
 from .analysis.judging import estimate_judge as estimate_judge
 from .analysis.judging import judge as judge
 from .analysis.raters import leaderboard as leaderboard

@@ -14,6 +14,7 @@ from thinslice.cli import (
     annotations,
     building,
     cues,
+    cues_lens,
     data,
     demo,
     importing,
@@ -47,6 +48,7 @@ GROUPS = (
 )
 for group in GROUPS:
     app.add_typer(group.commands)
+cues.cues.add_typer(cues_lens.commands)
 
 
 class _Notices(logging.Handler):

@@ -142,7 +142,9 @@ def leaderboard(
 
 @commands.command()
 def report(
-    runs: Runs,
+    runs: Annotated[
+        list[Path] | None, Argument(metavar="[RUN]...", help="Runs' or sweeps' folders.")
+    ] = None,
     out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
     against: Against = None,
     note: Annotated[str, Option(help="Text for the top of the page.")] = "",
@@ -151,6 +153,13 @@ def report(
     ] = None,
     ratings: Annotated[
         Path | None, Option(metavar="FILE", help="[default: the data's human_ratings.csv]")
+    ] = None,
+    cues: Annotated[
+        list[Path] | None,
+        Option(metavar="TABLE", help="Add the lens model, and the curve of several slices."),
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="TABLE|SET", help="For --cues. [default: the runs' set]")
     ] = None,
     column: Columns = None,
     with_media: Annotated[
@@ -164,7 +173,7 @@ def report(
 ) -> None:
     """Write one HTML file, which works offline, on one or more runs."""
     page = thinslice.write_report(
-        runs,
+        runs or [],
         out,
         against=against,
         note=note,
@@ -175,6 +184,8 @@ def report(
         media_limit=media_limit,
         export=export,
         key=key,
+        cues=cues or [],
+        labels=labels,
     )
     print(page)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from thinslice.analysis.scoring.pairing import Against, open_pairing
-from thinslice.analysis.scoring.runs import RunPath
+from thinslice.analysis.scoring.runs import RunPath, ScoredRun
 from thinslice.core import VERSION
 from thinslice.core.console import log
 from thinslice.core.errors import InputError
@@ -29,12 +29,15 @@ def write_report(
     media_limit: int = 200,
     export: RunPath | None = None,
     key: RunPath | None = None,
+    cues: RunPath | Sequence[RunPath] = (),
+    labels: RunPath | None = None,
 ) -> Path:
     """Write one page on the runs and sweeps' folders, which works offline.
 
     `against` is the baseline that each run is tested against, or a mapping from runs to theirs.
     Frames, clips and transcripts appear only `with_media`. `export` is a folder for the tables and
-    charts as files of their own.
+    charts as files of their own. Tables of `cues` add the lens model and the thin-slice curve, and
+    with their `labels` need no runs.
     """
     # Here, so that commands which only print views do not load the chart and video libraries.
     from thinslice.analysis.auditing import read_audit
@@ -45,12 +48,28 @@ def write_report(
     out = Path(out)
     if out.is_dir() or (out.exists() and out.suffix.casefold() not in (".html", ".htm")):
         raise InputError(f"--out {out} exists and is not a page. Give a file that ends in .html.")
-    pairing = open_pairing(runs, against, key)
-    opened = pairing.runs
-    for run in opened:
-        run.require_unlocked()
+    if labels and not cues:
+        raise InputError("--labels is for a table of cues. Give that with --cues, or drop it.")
     ratings_file = Path(ratings) if ratings else None
-    contents = chapters(pairing, list(map(read_audit, audits)), ratings_file, columns)
+    opened: Sequence[ScoredRun] = []
+    if runs:
+        pairing = open_pairing(runs, against, key)
+        opened = pairing.runs
+        for run in opened:
+            run.require_unlocked()
+        contents = chapters(pairing, list(map(read_audit, audits)), ratings_file, columns)
+    elif cues and not (against or audits or with_media):
+        contents = []
+    else:
+        raise InputError(
+            "Give at least one run folder. Without any, a page can be on --cues, but takes no "
+            "--against, --audit or --with-media."
+        )
+    if cues:
+        from thinslice.report.cue_chapter import cues_chapter  # It loads scikit-learn.
+
+        # Each run's details stay last.
+        contents.insert(-1, cues_chapter(cues, labels, opened, ratings_file, columns, key))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("thinslice.report"),
         autoescape=True,
@@ -62,6 +81,7 @@ def write_report(
     page = templates.get_template("report.html").render(
         chapters=contents,
         note=note,
+        has_runs=bool(opened),
         kind_label="Variable" if all(run.rules.is_codebook for run in opened) else "Subtype",
         with_media=with_media,
         version=VERSION,

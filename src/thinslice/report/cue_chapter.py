@@ -1,0 +1,48 @@
+"""The report's chapter on cues: the lens model, and the thin-slice curve."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from thinslice.analysis.cues.curve import build_curve
+from thinslice.analysis.cues.labels import Labels, LabelSource
+from thinslice.analysis.cues.lens import build_lens, labels_for
+from thinslice.analysis.cues.slices import Slices, TablePath, read_slices
+from thinslice.analysis.cues.table import LABEL
+from thinslice.analysis.scoring.runs import RunPath, ScoredRun
+from thinslice.core.errors import InputError
+from thinslice.report.contents import Chapter, Columns, Folded, Item
+from thinslice.report.cue_charts import curve_charts, lens_charts
+from thinslice.report.views.layout import Section
+from thinslice.report.views.lens import CURVE_TITLE, curve_section, lens_sections, use_sections
+
+
+def cues_chapter(
+    tables: TablePath | Sequence[TablePath],
+    labels: LabelSource | None,
+    runs: Sequence[ScoredRun],
+    ratings: Path | None,
+    columns: Columns,
+    key: RunPath | None,
+) -> Chapter:
+    """The lens on the longest slice in the tables and, if they have several, the curve."""
+    column = (columns or {}).get(LABEL, LABEL)
+    slices = read_slices(tables, [column])
+    longest = slices[max(slices)]
+    labelled = labels_for(longest, labels, runs, ratings, column=column, key=key)
+    lens = build_lens(longest, labelled, runs, ratings, columns)
+    validity, *readings = lens_sections(lens)
+    items: list[Item] = [validity, *lens_charts(lens), *readings]
+    if lens.respondents:
+        items.append(Folded("Each respondent's use, with intervals", use_sections(lens)))
+    if len(slices) > 1:
+        items += _curve_items(slices, labelled)
+    return Chapter("Cues", items)
+
+
+def _curve_items(slices: Slices, labels: Labels) -> list[Item]:
+    """The curve or, as a page can do without it, the reason why there is none."""
+    try:
+        curve = build_curve(slices, labels)
+    except InputError as error:
+        return [Section(CURVE_TITLE, [f"It is not drawn. {error}"])]
+    return [curve_section(curve), *curve_charts(curve)]
