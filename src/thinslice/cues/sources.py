@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from thinslice.annotation.table import annotation_files_in, read_files
+from thinslice.annotation.table import annotation_files_in
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import located
 from thinslice.core.names import caseless
 from thinslice.cues.lines import Line, gather
 from thinslice.cues.recordings import is_recorded, read_recorded
 from thinslice.cues.records import Conversation
-from thinslice.cues.turn_annotations import lines_in
+from thinslice.cues.turn_annotations import read_annotated
 from thinslice.cues.turn_tables import is_turn_table, read_turn_table
 
 KINDS = "a table of turns, annotation files, recordings or a FriendBench-format set"
@@ -56,8 +56,7 @@ def _lines(sources: Sequence[Path], tiers: Sequence[str]) -> Iterator[Line]:
             annotation_files.append(path)
     if tiers and not annotation_files:
         raise InputError("--tier chooses among the tiers of annotation files, and none is given.")
-    for file in read_files(annotation_files, tiers):
-        yield from lines_in(file, all_tiers=bool(tiers))
+    yield from read_annotated(annotation_files, tiers)
 
 
 def _check_distinct(conversations: Sequence[Conversation]) -> None:

@@ -3,31 +3,53 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from thinslice.annotation import Annotation, AnnotationFile, Tier
 from thinslice.annotation.formats import SPEECH
 from thinslice.annotation.reading import tier_of
 from thinslice.annotation.speech import speech_tiers
+from thinslice.annotation.table import read_files
 from thinslice.building.spellings import Spellings
+from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.names import caseless, composed
 from thinslice.cues.lines import Line, count_words
 
 SILENCE = re.compile(r"[<\[(]?(silent|silence|sil|sp|pause)[>\])]?", re.IGNORECASE)
 """What Praat and forced aligners write between stretches of speech: `silent`, or `<sil>`."""
+FORMATS_OF_CODES = ("BORIS", "Datavyu")
 TIERS_OF_SPEAKERS = ("speaker", "speakers", "who", "turn", "turns")
 """A tier with one of these names, alone in its recording, has the speaker as each code."""
 
 
-def lines_in(file: AnnotationFile, *, all_tiers: bool) -> Iterator[Line]:
-    """A file's speech. With `all_tiers`, the user has chosen the tiers, and each holds speech."""
+def read_annotated(paths: Sequence[Path], tiers: Sequence[str]) -> list[Line]:
+    """The speech in annotation files: on the tiers that are named, or else on those of speech."""
+    lines: list[Line] = []
+    guessed: set[str] = set()
+    for file in read_files(paths, tiers):
+        chosen = set(file.tiers) if tiers else _tiers_of_speech(file)
+        guessed.update(tier.name for tier in chosen if tier.name not in (tier.participant, SPEECH))
+        lines += _lines_in(file, chosen)
+    if guessed and not tiers:
+        log.info(f"Read as speech: {abridged(sorted(guessed))}. --tier chooses other tiers.")
+    return lines
+
+
+def _tiers_of_speech(file: AnnotationFile) -> set[Tier]:
+    if file.format in FORMATS_OF_CODES:
+        names = list(dict.fromkeys(tier.name for tier in file.tiers))
+        raise InputError(
+            f"{file.path} holds codes of behaviour, on the tiers {abridged(names)}. "
+            "If any marks speech, name it with --tier."
+        )
     tiers_of: dict[str, list[Tier]] = defaultdict(list)
     for tier in file.tiers:
         tiers_of[tier.recording].append(tier)
-    chosen: set[Tier] = set()
-    for tiers in tiers_of.values():
-        chosen.update(tiers if all_tiers else speech_tiers(tiers))
+    return {tier for tiers in tiers_of.values() for tier in speech_tiers(tiers)}
 
+
+def _lines_in(file: AnnotationFile, chosen: set[Tier]) -> Iterator[Line]:
     spoken_in: dict[str, list[Annotation]] = defaultdict(list)
     for annotation in file.annotations:
         if tier_of(annotation) in chosen and not SILENCE.fullmatch(annotation.text):
