@@ -22,8 +22,10 @@ LEAST_SWING_DECIBELS = 10
 LEAST_MARGIN_DECIBELS = 3
 # Two voices put the difference at one end of its swing or the other, unless both speak. One mix
 # that reaches two microphones by different paths leaves more than this share in the middle third.
-MOST_UNDECIDED = 0.35
-USUAL_PEAK = 0.1
+MOST_UNDECIDED = 0.45
+# Speech stands at least this far above the quietest moments of a noisy recording.
+OVER_NOISE_DECIBELS = 6
+LOUD_RMS = 0.1  # Where levelling puts a channel's loud moments.
 
 Mask = NDArray[np.bool_]
 
@@ -36,7 +38,7 @@ def is_silent(sound: Samples) -> bool:
 def levelled(sounds: Sequence[Samples]) -> list[Samples]:
     """Each channel with its loud moments at one level, so that a microphone's gain is no matter."""
     loud_levels = np.percentile(decibels(sounds), 99, axis=1)
-    gains = (USUAL_PEAK / 10 ** (loud_levels / 20)).astype(np.float32)
+    gains = (LOUD_RMS / 10 ** (loud_levels / 20)).astype(np.float32)
     return [gain * sound for gain, sound in zip(gains, sounds, strict=True)]
 
 
@@ -110,5 +112,7 @@ def _margins(sounds: Sequence[Samples], spans: Sequence[Sequence[Span]]) -> NDAr
 def _is_loud(levels: NDArray[np.floating]) -> Mask:
     """The frames in which either channel has more than the noise of a pause."""
     louder = levels.max(0)
-    is_loud: Mask = louder > np.percentile(louder, 95) - PAUSE_DECIBELS
+    quiet, loud = np.percentile(louder, [5, 95])
+    over_noise = min(quiet + OVER_NOISE_DECIBELS, loud - OVER_NOISE_DECIBELS)
+    is_loud: Mask = louder > max(loud - PAUSE_DECIBELS, over_noise)
     return is_loud

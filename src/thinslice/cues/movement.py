@@ -63,7 +63,7 @@ def _drawn(name: str, names: Sequence[str], seed: int) -> list[str]:
 def _amounts(motion: Motion) -> Measured:
     less, more = sorted(motion.mean(axis=1).tolist())
     energy = {"motion_energy": (less + more) / 2}
-    if not more:
+    if more < LEAST_SPREAD:
         return Measured(energy, {"motion_balance": "neither moves"})
     return Measured({**energy, "motion_balance": less / more})
 
