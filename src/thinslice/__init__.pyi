@@ -5,7 +5,9 @@ from .analysis.answer_rows import export_answers as export_answers
 from .analysis.auditing import audit as audit
 from .analysis.auditing import estimate_audit as estimate_audit
 from .analysis.cues.curve import cue_curve as cue_curve
+from .analysis.cues.learning import fit_cues as fit_cues
 from .analysis.cues.lens import cue_lens as cue_lens
+from .analysis.cues.results import CueFit as CueFit
 from .analysis.judging import estimate_judge as estimate_judge
 from .analysis.judging import judge as judge
 from .analysis.raters import leaderboard as leaderboard

@@ -14,6 +14,7 @@ from thinslice.cli import (
     annotations,
     building,
     cues,
+    cues_fit,
     cues_lens,
     data,
     demo,
@@ -48,6 +49,7 @@ GROUPS = (
 )
 for group in GROUPS:
     app.add_typer(group.commands)
+cues.cues.add_typer(cues_fit.commands)
 cues.cues.add_typer(cues_lens.commands)
 
 

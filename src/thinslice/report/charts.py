@@ -91,6 +91,8 @@ def headlines(board: Leaderboard, chance: float | None) -> Chart:
     for entry in board.entries:
         has_several_rows = board.rules.arms or entry.kind == "people" or entry.is_sample
         name = f"{entry.name} · {entry.modality}" if has_several_rows else entry.name
+        if entry.is_trained:
+            name += " (trained)"
         interval = entry.macro_interval or entry.interval
         points.append(_point(name, entry.headline, interval, kind=RESPONDENTS[entry.kind]))
     axis = "Macro mean" if board.rules.macro_levels else "Accuracy"

@@ -13,20 +13,23 @@ from thinslice.core.tables.header import loosely
 from thinslice.stats.dyadic import auc_replicates, share_interval
 
 BLANK = "blank throughout"
-EQUAL_LENGTHS = 1.01
-"""Lengths count as equal if the longest is at most this many times the shortest."""
 TELLING_BLANKS = 0.25
 """A cue is warned of if the labels' shares of blanks differ by this much."""
 
 
-def choose_cues(sample: Sample, asked: Sequence[str] = ()) -> tuple[list[str], dict[str, str]]:
+def choose_cues(
+    sample: Sample, asked: Sequence[str] = (), *, test: CueTable | None = None
+) -> tuple[list[str], dict[str, str]]:
     """The cues to use, and why each other is left out. The labels play no part in it.
 
     `asked` names the cues to consider. A total that is asked for is used whatever the lengths.
+    `test` is another set that the model is for, whose lengths count too.
     """
     table = sample.table.with_cues(_named(sample.table, asked)) if asked else sample.table
-    lengths = [row.seconds for row in table.rows if row.seconds is not None]
-    lengths_differ = bool(lengths) and max(lengths) > EQUAL_LENGTHS * min(lengths)
+    rows = (*table.rows, *(test.rows if test else ()))
+    lengths = [row.seconds for row in rows if row.seconds is not None]
+    # Even a slight difference counts: a total and its rate together would give the length.
+    lengths_differ = len(set(lengths)) > 1
     totals = {name for name in table.cues if name in CUES and CUES[name].is_count}
     columns = dict(zip(table.cues, table.values.T, strict=True))
     by_ranks: dict[bytes, str] = {}
@@ -65,7 +68,7 @@ def confounds(sample: Sample, cues: Sequence[str]) -> Iterator[str]:
     """A sentence for each sign that the two labels were recorded or measured differently."""
     is_positive = sample.is_positive
     lengths = [row.seconds for row in sample.table.rows if row.seconds is not None]
-    if len(lengths) == len(is_positive) and max(lengths) > EQUAL_LENGTHS * min(lengths):
+    if len(lengths) == len(is_positive) and len(set(lengths)) > 1:
         replicates = auc_replicates(np.array(lengths), is_positive, sample.pairs)
         low, high = share_interval(replicates, is_positive, sample.pairs)
         if not low <= 0.5 <= high:

@@ -83,6 +83,12 @@ class CueFit:
         """Each dyad's held-out log-odds of the positive label."""
         return {prediction.dyad_id: prediction.log_odds for prediction in self.predictions}
 
+    def points_to(self, cue: str) -> str | None:
+        """The label that more of a cue speaks for; `None` if it has no weight."""
+        if not self.weights[cue]:
+            return None
+        return self.positive if self.weights[cue] > 0 else self.negative
+
     def to_dict(self) -> dict[str, Any]:
         """What `cues fit --json` prints: all but the predictions."""
         return {name: value for name, value in asdict(self).items() if name != "predictions"}

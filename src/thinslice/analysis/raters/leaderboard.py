@@ -37,6 +37,8 @@ class Entry:
     """A run's protocol."""
     is_sample: bool = False
     """Whether a run asked only a sample, and so is ranked below all that are whole."""
+    is_trained: bool = False
+    """Whether a run's model learnt from labels, as a model of cues or an adapter has."""
     trials: int
     """How many multiple-choice answers it gave: where there is a key, to questions in it."""
     excluded: int = 0
@@ -247,6 +249,7 @@ def _entry(system: System, kind: Kind, score: Score) -> Entry:
         name=system.name,
         kind=kind,
         is_sample=score.sample is not None,
+        is_trained=bool(score.trained_on or score.adapter),
         protocol=score.protocol,
         trials=score.answered,
         excluded=len(score.excluded),

@@ -18,6 +18,7 @@ from thinslice.benchmarks import Rules
 from thinslice.benchmarks.base import Draw
 from thinslice.core.records import Option
 from thinslice.runs.store import RunSpec
+from thinslice.runs.store.spec import TRAINED_ON
 from thinslice.runs.store.verdicts import StoredJudge
 from thinslice.stats.detection import Detection, detection
 from thinslice.stats.intervals import Interval
@@ -58,6 +59,8 @@ class Score(Rate):
     """The name of its adapter."""
     seen_in_training: Sequence[str] | None = ()
     """Scored sources that the adapter was trained on; `None` where that is unknown."""
+    trained_on: str | None = None
+    """For a model that was fitted to labels, such as one of cues: what it learnt from."""
     other_clip: bool = False
     """Whether each question was shown another clip."""
     imported: Mapping[str, Any] | None = None
@@ -297,6 +300,7 @@ def _of_run(score: Score, spec: RunSpec, trials: Sequence[Trial]) -> Score:
         score,
         adapter=spec.adapter_name,
         seen_in_training=seen,
+        trained_on=spec.other_settings.get(TRAINED_ON),
         other_clip=spec.other_clip,
         imported=spec.imported,
         protocol=spec.protocol if spec.knows("protocol") else None,

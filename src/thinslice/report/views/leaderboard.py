@@ -59,6 +59,8 @@ def leaderboard_section(board: Leaderboard) -> Section:
         blocks.append(
             "Runs on a sample are ranked apart. Their intervals are for the whole set's score."
         )
+    if any(entry.is_trained for entry in board.entries):
+        blocks.append("A trained model has learnt from labels, so its score is not zero-shot.")
     if "criterion" in keys:
         blocks.append(f'A positive criterion leans away from "{board.rules.signal}".')
     if "gap" in keys:
@@ -90,7 +92,9 @@ def published_section(title: str, published: Published) -> Section:
 
 def _cells(entry: Entry, board: Leaderboard) -> dict[str, str]:
     cells = {"modality" if board.rules.arms else "inputs": entry.modality, "name": entry.name}
-    if entry.kind == "run" and len(board.runs) < len(board.entries):
+    if entry.is_trained:
+        cells["name"] += " (trained)"
+    elif entry.kind == "run" and len(board.runs) < len(board.entries):
         cells["name"] += " (run)"
     if entry.protocol:
         cells["protocol"] = entry.protocol

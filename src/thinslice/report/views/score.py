@@ -67,7 +67,9 @@ def cautions(score: Score) -> Iterator[str]:
         yield "The adapter has no training record, so overlap with these videos is unknown."
     if score.other_clip:
         yield "A control: each question was shown another clip."
-    if imported := score.imported:
+    if score.trained_on:
+        yield f"Trained on {score.trained_on}, so this is not a zero-shot score."
+    elif imported := score.imported:
         yield (
             f"Imported from {imported['file']} ({imported['tool']}). Order of the options: "
             f"{imported['order']}. Not known: {unknown_in_words(imported)}."

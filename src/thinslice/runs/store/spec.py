@@ -20,6 +20,8 @@ MONEY = frozenset({"max_cost", *PRICES})
 MAY_CHANGE |= MONEY
 # An import's `order`, if the user said that its letters are those which thinslice shows.
 STATED_AS_SHOWN = "stated as shown"
+# The setting of a run whose model was fitted to labels: what it learnt from, as a phrase.
+TRAINED_ON = "trained_on"
 # The fields that a model's `identity` fills.
 IDENTITY = (
     "revision", "dtype", "adapter", "server", "model_settings", "thinking_tokens",
