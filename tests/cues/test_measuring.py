@@ -134,7 +134,7 @@ def test_other_layouts_of_a_table_give_the_same_cues(write, expected, lines):
         ("d1,Ann,20,21,1", "row 6: the speaker 'Ann' differs from 'ann' only in case"),
         ("d1,,20,21,1", "row 6: participant_id is blank"),
         (",ann,20,21,1", "row 6: dyad_id is blank"),
-        ("d1,ann,20,,1", "row 6: end is blank"),
+        ("d1,ann,20,,1", "row 6: end is missing"),
         ("d1,ann,-1,2,1", "row 6: start is -1"),
         ("d1,ann,20,21,two", "row 6: words is 'two'"),
     ],

@@ -36,6 +36,8 @@ def test_every_cue_of_a_worked_minute():
             "turn_rate": 7,
             "median_gap": 0.375,
             "gap_spread": 1.125 - -0.0625,
+            "quick_changes": 0,
+            "slow_changes": 1 / 4,
             "long_gaps": 2,
             "long_gap_rate": 2,
             "silence": 6.25 / 60,
@@ -45,6 +47,8 @@ def test_every_cue_of_a_worked_minute():
             "backchannel_rate": 1,
             "median_turn": 9.75,
             "turn_spread": 10.75 - 7.625,
+            # The ranks 5 1 4 6 3 2 against 1 4 5 3 2 6, whose squared differences sum to 52
+            "turn_matching": 1 - 6 * 52 / (6 * 35),
             "talk_balance": 19.5 / 35.75,
             "words_per_turn": 146 / 7,
             "word_balance": 39 / 107,
@@ -67,6 +71,16 @@ def test_a_long_gap_is_over_two_seconds(start, count):
 def test_two_seconds_are_not_long_by_a_rounding_error():
     assert 4.4 - 2.4 > 2
     assert measure([(0, 2.4, A), (4.4, 6, B)]).values["long_gaps"] == 0
+
+
+def test_a_quick_change_neither_overlaps_nor_waits_a_quarter_second():
+    rows = [(0, 2, A), (2, 4, B), (4.2, 6, A), (5.9, 8, B), (8.25, 10, A)]
+    assert measure(rows).values["quick_changes"] == 2 / 4
+
+
+def test_turns_of_one_length_have_no_correlation():
+    measured = measure([(0, 2, A), (2, 4, B), (4, 6, A), (6, 8, B)])
+    assert measured.reasons["turn_matching"] == "the turns are of one length"
 
 
 def test_utterances_of_one_turn_count_once_and_their_pauses_are_silence():

@@ -47,10 +47,10 @@ class Floor:
     """When each person speaks, in order and without overlaps."""
     talk: list[Span]
     """When either speaks."""
+    turns: list[Turn]
+    """Every turn, in order of start."""
     full_turns: list[Turn]
     """The turns that are not backchannels."""
-    backchannels: list[Turn]
-    """The short turns that the other person talks round."""
     changes: list[Change]
     """Every change of speaker, in order."""
 
@@ -63,14 +63,9 @@ class Floor:
         )
         turns = find_turns([first, second])
         turns_of = [[turn for turn in turns if turn.speaker == speaker] for speaker in (0, 1)]
-        full_turns, backchannels = [], []
-        for turn in turns:
-            if _is_backchannel(turn, turns_of[1 - turn.speaker]):
-                backchannels.append(turn)
-            else:
-                full_turns.append(turn)
+        full = [turn for turn in turns if not _is_backchannel(turn, turns_of[1 - turn.speaker])]
         talk = joined([*first, *second])
-        return cls((first, second), talk, full_turns, backchannels, list(_changes(turns)))
+        return cls((first, second), talk, turns, full, list(_changes(turns)))
 
     @property
     def silences(self) -> list[float]:

@@ -80,7 +80,7 @@ def _turn(table: Table, row: Row, dyad: str) -> Annotation:
         raise ValueError(f"{table.headings['participant_id']} is blank; say who speaks")
     for column in ("start", "end" if "end" in table.columns else "duration"):
         if not row.nullable(column):
-            raise ValueError(f"{table.headings[column]} is blank; fill it in, or delete the row")
+            raise ValueError(f"{table.headings[column]} is missing; fill it in, or delete the row")
     start, end = plain.times_of(table, row)
     return Annotation(
         recording=composed(dyad),

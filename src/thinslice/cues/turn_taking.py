@@ -6,6 +6,8 @@ import statistics
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from scipy.stats import rankdata
+
 from thinslice.analysis.cues.catalogue import TURN_CUES, Needs
 from thinslice.building.dyads.speech_files import Span
 from thinslice.cues.floor import Floor, length_of
@@ -13,6 +15,9 @@ from thinslice.cues.records import Conversation, Measured, Stretch, Utterance
 
 LONG_GAP_SECONDS = 2.0
 """A silence is long if it is over this, as in Templeton et al. (2023)."""
+QUICK_GAP_SECONDS = 0.25
+SLOW_GAP_SECONDS = 1.0
+LEAST_TURNS_TO_MATCH = 4
 
 NO_TIMES = "the turns have no times"
 NO_LENGTH = "it has no length"
@@ -23,6 +28,8 @@ UNTIMED_WORDS = "the transcript has no times"
 NO_CHANGE = "the speaker never changes"
 ONE_CHANGE = "the speaker changes only once"
 ONE_TURN = "there is only one full turn"
+FEW_TURNS = f"there are fewer than {LEAST_TURNS_TO_MATCH} turns"
+EQUAL_TURNS = "the turns are of one length"
 ONE_SILENT = "one person says nothing"
 
 Findings = Iterator[tuple[str, float | str]]
@@ -57,13 +64,13 @@ def _all_blank(reason: str) -> Measured:
 
 def _of_timed(utterances: Sequence[Utterance], seconds: float) -> Measured:
     floor = Floor.of(utterances)
-    turns = len(floor.full_turns) + len(floor.backchannels)
     return _measured(
-        _counts(floor, turns, seconds),
+        _counts(floor, seconds),
         _shares_of_time(floor, seconds),
         _gaps(floor),
         _turn_lengths(floor),
-        _amount_of_words(utterances, turns),
+        _turn_matching(floor),
+        _amount_of_words(utterances, len(floor.turns)),
         _speech_rates(utterances),
     )
 
@@ -110,15 +117,16 @@ def _cut(utterances: Sequence[Utterance], stretch: Stretch) -> Iterator[Utteranc
             yield Utterance(start, end, utterance.speaker, words)
 
 
-def _counts(floor: Floor, turns: int, seconds: float) -> Findings:
+def _counts(floor: Floor, seconds: float) -> Findings:
     minutes = seconds / 60
+    turns = len(floor.turns)
     long_gaps = sum(silence > LONG_GAP_SECONDS for silence in floor.silences)
     yield "turns", turns
     yield "turn_rate", turns / minutes
     yield "long_gaps", long_gaps
     yield "long_gap_rate", long_gaps / minutes
     yield "interruption_rate", sum(change.is_interruption for change in floor.changes) / minutes
-    yield "backchannel_rate", len(floor.backchannels) / minutes
+    yield "backchannel_rate", (turns - len(floor.full_turns)) / minutes
 
 
 def _shares_of_time(floor: Floor, seconds: float) -> Findings:
@@ -132,11 +140,14 @@ def _shares_of_time(floor: Floor, seconds: float) -> Findings:
 def _gaps(floor: Floor) -> Findings:
     gaps = [change.gap for change in floor.changes]
     if not gaps:
-        yield from _blank(NO_CHANGE, "median_gap", "gap_spread", "overlapped_changes")
+        shares = ("overlapped_changes", "quick_changes", "slow_changes")
+        yield from _blank(NO_CHANGE, "median_gap", "gap_spread", *shares)
         return
     yield "median_gap", statistics.median(gaps)
     yield "gap_spread", _spread(gaps) if len(gaps) > 1 else ONE_CHANGE
     yield "overlapped_changes", sum(gap < 0 for gap in gaps) / len(gaps)
+    yield "quick_changes", sum(0 <= gap < QUICK_GAP_SECONDS for gap in gaps) / len(gaps)
+    yield "slow_changes", sum(gap > SLOW_GAP_SECONDS for gap in gaps) / len(gaps)
 
 
 def _turn_lengths(floor: Floor) -> Findings:
@@ -146,6 +157,19 @@ def _turn_lengths(floor: Floor) -> Findings:
         return
     yield "median_turn", statistics.median(lengths)
     yield "turn_spread", _spread(lengths) if len(lengths) > 1 else ONE_TURN
+
+
+def _turn_matching(floor: Floor) -> Findings:
+    """Spearman's correlation of each turn's length with the next one's."""
+    lengths = [length_of(turn) for turn in floor.turns]
+    earlier, later = lengths[:-1], lengths[1:]
+    if len(lengths) < LEAST_TURNS_TO_MATCH:
+        yield "turn_matching", FEW_TURNS
+    elif len(set(earlier)) == 1 or len(set(later)) == 1:
+        yield "turn_matching", EQUAL_TURNS
+    else:
+        ranks = rankdata([earlier, later], axis=1).tolist()
+        yield "turn_matching", statistics.correlation(*ranks)
 
 
 def _amount_of_words(utterances: Sequence[Utterance], turns: int) -> Findings:
