@@ -85,14 +85,19 @@ def lab_setups(path: Path) -> list[Setup]:
 
     sites_with_id = Counter(dyad for _, dyad in dyads)
     setups = []
+    sites = {}
     with RowFaults(path) as faults:
         for (site, dyad), members in dyads.items():
             rows, recordings = zip(*members, strict=True)
             with faults.at(rows[-1], dyad):
                 name = f"{site}/{dyad}" if sites_with_id[dyad] > 1 else dyad
                 setups.append(_setup(name, rows, recordings))
+                sites[name] = site
     people = without_labels({setup.id: setup.people for setup in setups})
-    return [replace(setup, people=people[setup.id]) for setup in setups]
+    return [
+        replace(setup, people=tuple(_person(sites[setup.id], name) for name in people[setup.id]))
+        for setup in setups
+    ]
 
 
 def _recording(row: Row, folder: Path) -> Recording:
@@ -102,7 +107,7 @@ def _recording(row: Row, folder: Path) -> Recording:
         raise ValueError("video and audio are both blank; fill one in")
     return Recording(
         id=f"{row['dyad_id']}_{row['participant_id']}",
-        participant=_person(row.nullable("site"), row["participant_id"]),
+        participant=row["participant_id"],
         video=video or audio,
         audio=audio,
         channel=channel_in(row, "channel"),

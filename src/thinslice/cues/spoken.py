@@ -21,6 +21,7 @@ LINE = re.compile(
     (?: \[ (?P<bracketed>[^\W\d][^\]:]{0,29}) \] \s* :
       | (?P<plain>[^\W\d][\w .'-]{0,29}?) \s* (?: [\[(] [^\])]* [\])] )? \s* [:\uff1a]
     )
+    (?! (?<=\d:) \d\d \b )                        # The colon of 10:30 ends no name.
     (?P<words>.*)
     """,
     re.VERBOSE,
