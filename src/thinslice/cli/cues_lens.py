@@ -7,14 +7,12 @@ from typer import Argument, Option, Typer
 
 import thinslice
 from thinslice.cli import options
-from thinslice.cli.results import Columns
 
 commands = Typer()
 
 Cues = Annotated[
     list[str] | None, Option("--cue", metavar="NAME", help="Only these cues. May be repeated.")
 ]
-LabelColumn = Annotated[str, Option(metavar="NAME", help="The column of labels in a table.")]
 
 
 @commands.command()
@@ -30,19 +28,25 @@ def lens(
     ratings: Annotated[
         Path | None, Option(metavar="FILE", help="[default: the set's human_ratings.csv]")
     ] = None,
-    slice_seconds: Annotated[
-        str | None, Option("--slice", metavar="SECONDS", help="[default: the table's longest]")
+    length: Annotated[
+        str | None,
+        Option("--slice", metavar="SECONDS|whole", help="[default: the table's longest]"),
     ] = None,
     cue: Cues = None,
     each: Annotated[
         bool, Option("--each", help="Add a table for each respondent, with intervals.")
     ] = False,
-    label_column: LabelColumn = "relationship",
     positive: Annotated[
         str | None, Option(metavar="LABEL", help="The label that positive numbers point to.")
     ] = None,
     split: options.Split = None,
-    column: Columns = None,
+    column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[OURS=]THEIRS",
+            help="A column's name in your ratings or, without OURS=, the column of labels.",
+        ),
+    ] = None,
     key: options.Key = None,
     json: options.Json = False,
 ) -> None:
@@ -50,17 +54,17 @@ def lens(
     from thinslice.cli import printing
     from thinslice.report.views.lens import lens_sections, use_sections
 
+    mapped = [name if "=" in name else f"relationship={name}" for name in column or ()]
     result = thinslice.cue_lens(
         table,
         runs or [],
         labels=labels,
         ratings=ratings,
-        slice_seconds=slice_seconds,
+        slice=length,
         cues=options.listed(cue),
-        label_column=label_column,
         positive=positive,
         split=split,
-        columns=options.pairs("--column", column, "OURS=THEIRS, like rater_id=worker"),
+        columns=options.pairs("--column", mapped, "OURS=THEIRS"),
         key=key,
     )
     sections = lens_sections(result)
@@ -79,10 +83,12 @@ def curve(
     ],
     cue: Cues = None,
     folds: Annotated[
-        int | None, Option(metavar="N", help="[default: 5 to 10, as for `cues fit`]")
+        int | None, Option(metavar="N", help="At most this many groups of people. [default: 10]")
     ] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the folds.")] = 0,
-    label_column: LabelColumn = "relationship",
+    column: Annotated[
+        str, Option(metavar="NAME", help="The column of labels in their table.")
+    ] = "relationship",
     split: options.Split = None,
     key: options.Key = None,
     json: options.Json = False,
@@ -97,7 +103,7 @@ def curve(
         cues=options.listed(cue),
         folds=folds,
         seed=seed,
-        label_column=label_column,
+        column=column,
         split=split,
         key=key,
     )

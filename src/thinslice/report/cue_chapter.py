@@ -4,16 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from thinslice.analysis.cues.curve import build_curve
-from thinslice.analysis.cues.labels import Labels, LabelSource
-from thinslice.analysis.cues.lens import build_lens, labels_for
+from thinslice.analysis.cues.labels import Labels, LabelSource, read_labels
+from thinslice.analysis.cues.lens import build_lens, label_column, set_beside
 from thinslice.analysis.cues.slices import Slices, TablePath, read_slices
-from thinslice.analysis.cues.table import LABEL
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun
 from thinslice.core.errors import InputError
 from thinslice.report.contents import Chapter, Columns, Folded, Item
 from thinslice.report.cue_charts import curve_charts, lens_charts
 from thinslice.report.views.layout import Section
-from thinslice.report.views.lens import CURVE_TITLE, curve_section, lens_sections, use_sections
+from thinslice.report.views.lens import (
+    CURVE_TITLE,
+    MAX_FEATURED,
+    curve_section,
+    lens_sections,
+    use_sections,
+)
 
 
 def cues_chapter(
@@ -25,13 +30,13 @@ def cues_chapter(
     key: RunPath | None,
 ) -> Chapter:
     """The lens on the longest slice in the tables and, if they have several, the curve."""
-    column = (columns or {}).get(LABEL, LABEL)
+    column = label_column(columns)
     slices = read_slices(tables, [column])
     longest = slices[max(slices)]
-    labelled = labels_for(longest, labels, runs, ratings, column=column, key=key)
+    labelled = read_labels(labels or set_beside(longest, runs, ratings), column=column, key=key)
     lens = build_lens(longest, labelled, runs, ratings, columns)
-    validity, *readings = lens_sections(lens)
-    items: list[Item] = [validity, *lens_charts(lens), *readings]
+    validity, *uses = lens_sections(lens, side_by_side=MAX_FEATURED)
+    items: list[Item] = [validity, *lens_charts(lens), *uses]
     if lens.respondents:
         items.append(Folded("Each respondent's use, with intervals", use_sections(lens)))
     if len(slices) > 1:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from thinslice.analysis.cues.fitting import fit_sample
+from thinslice.analysis.cues.choosing import confounds
+from thinslice.analysis.cues.fitting import fit_sample, unnamed_people
 from thinslice.analysis.cues.labels import Labels, LabelSource, read_labels
 from thinslice.analysis.cues.results import CueFit
 from thinslice.analysis.cues.sample import Sample, join_labels
@@ -37,8 +38,8 @@ class CurvePoint:
     """The seconds that were asked for, or `WHOLE`."""
     seconds: float | None
     """The same or, of whole conversations, their median length if the table gives it."""
-    cues: int
-    """How many cues the model had."""
+    weights: Mapping[str, float]
+    """The weight of each cue that the model had, largest first."""
     auc: float
     """The held-out area under the ROC curve."""
     interval: Interval
@@ -61,6 +62,8 @@ class Curve:
     """How many dyads have a label, and cues at every length."""
     folds: int | None
     """How many folds they were held out in."""
+    positive: str
+    """The label that positive weights point to."""
     points: Sequence[CurvePoint]
     """A point for each length, from the shortest."""
     notes: Sequence[str]
@@ -79,13 +82,13 @@ def cue_curve(
     cues: Sequence[str] = (),
     folds: int | None = None,
     seed: int = 0,
-    label_column: str = LABEL,
+    column: str = LABEL,
     split: str | None = None,
     key: TablePath | None = None,
 ) -> Curve:
     """Fit the label at each length of slice in the cue tables, as `fit_cues` does at one."""
-    slices = read_slices(tables, [label_column])
-    labelled = read_labels(labels, column=label_column, split=split, key=key)
+    slices = read_slices(tables, [column])
+    labelled = read_labels(labels, column=column, split=split, key=key)
     return build_curve(slices, labelled, cues=cues, folds=folds, seed=seed)
 
 
@@ -110,8 +113,18 @@ def build_curve(
             advance(1)
     longest = fits[max(fits)]
     points = [_point(length, samples[length], fits[length], longest) for length in fits]
-    notes += [*_short_dyads(samples), *_fit_notes(fits)]
-    return Curve(dyads=longest.dyads, folds=longest.folds, points=points, notes=notes)
+    notes += [
+        *_short_dyads(samples),
+        *unnamed_people(samples[max(samples)]),
+        *_confounds(samples, fits),
+    ]
+    return Curve(
+        dyads=longest.dyads,
+        folds=longest.folds,
+        positive=longest.positive,
+        points=points,
+        notes=notes,
+    )
 
 
 def _check_count(slices: Slices) -> None:
@@ -180,7 +193,7 @@ def _point(length: float, sample: Sample, fit: CueFit, longest: CueFit) -> Curve
     return CurvePoint(
         slice=length,
         seconds=_median_seconds(sample) if length == WHOLE else length,
-        cues=len(fit.weights),
+        weights=fit.weights,
         auc=fit.auc,
         interval=fit.interval,
         balanced_accuracy=fit.balanced_accuracy,
@@ -214,13 +227,10 @@ def _short_dyads(samples: Mapping[float, Sample]) -> list[str]:
     return notes
 
 
-def _fit_notes(fits: Mapping[float, CueFit]) -> list[str]:
-    """Each note of the fits once, with its lengths unless it holds of all."""
+def _confounds(samples: Mapping[float, Sample], fits: Mapping[float, CueFit]) -> list[str]:
+    """Each sign that the labels were recorded differently, with the lengths that show it."""
     lengths_by_note: dict[str, list[str]] = {}
-    for length, fit in fits.items():
-        for note in fit.notes:
+    for length, sample in samples.items():
+        for note in confounds(sample, list(fits[length].weights)):
             lengths_by_note.setdefault(note, []).append(slice_title(length))
-    return [
-        note if len(lengths) == len(fits) else f"At {', '.join(lengths)}: {note}"
-        for note, lengths in lengths_by_note.items()
-    ]
+    return [f"Slice {', '.join(lengths)}: {note}" for note, lengths in lengths_by_note.items()]

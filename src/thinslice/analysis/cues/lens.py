@@ -14,7 +14,7 @@ from thinslice.analysis.cues.sample import Sample, join_labels
 from thinslice.analysis.cues.slices import TablePath, slice_in_json
 from thinslice.analysis.cues.table import LABEL, CueTable, read_cue_table, slice_length
 from thinslice.analysis.raters.leaderboard import Kind, unlocked_data
-from thinslice.analysis.raters.ratings import benchmark_for
+from thinslice.analysis.raters.ratings import ALIASES, benchmark_for
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun, open_runs
 from thinslice.benchmarks import Benchmark
 from thinslice.core.errors import InputError, abridged
@@ -78,9 +78,8 @@ def cue_lens(
     *,
     labels: LabelSource | None = None,
     ratings: TablePath | None = None,
-    slice_seconds: float | str | None = None,
+    slice: float | str | None = None,
     cues: Sequence[str] = (),
-    label_column: str = LABEL,
     positive: str | None = None,
     split: str | None = None,
     columns: Columns = None,
@@ -89,49 +88,39 @@ def cue_lens(
     """Set each cue's validity beside its use by the runs, the raters and any shipped models.
 
     `labels` is a table or a set, by default the set of the runs or of the ratings. Of several
-    slices the longest is taken, unless `slice_seconds` names another. `columns` maps our column
-    names to those of the ratings.
+    slices the longest is taken, unless `slice` names another. `columns` maps our column names to
+    those of the labels, the ratings and the shipped answers.
     """
-    cue_table = read_cue_table(table, [label_column])
+    column = label_column(columns)
+    cue_table = read_cue_table(table, [column])
     try:
-        length = cue_table.slices[-1] if slice_seconds is None else slice_length(slice_seconds)
+        length = cue_table.slices[-1] if slice is None else slice_length(slice)
     except ValueError as error:
         raise InputError(f"--{error}.") from None
     opened = open_runs(runs, key=key) if runs else []
     ratings_file = Path(ratings).expanduser() if ratings else None
-    labelled = labels_for(
-        cue_table,
-        labels,
-        opened,
-        ratings_file,
-        column=label_column,
-        positive=positive,
-        split=split,
-        key=key,
-    )
+    source = labels or set_beside(cue_table, opened, ratings_file, split)
+    labelled = read_labels(source, column=column, positive=positive, split=split, key=key)
+    _check_columns(columns, labelled, opened)
     return build_lens(cue_table.at(length), labelled, opened, ratings_file, columns, cues)
 
 
-def labels_for(
-    table: CueTable,
-    source: LabelSource | None,
-    runs: Sequence[ScoredRun],
-    ratings: Path | None,
-    *,
-    column: str = LABEL,
-    positive: str | None = None,
-    split: str | None = None,
-    key: RunPath | None = None,
-) -> Labels:
-    """Read the labels in `source` or, without one, those of the set that was run or rated."""
-    if source is None:
-        source = _set_beside(table, runs, ratings, split)
-        key = None if runs else key  # A run's set is already unlocked.
-    return read_labels(source, column=column, positive=positive, split=split, key=key)
+def label_column(columns: Columns) -> str:
+    """The column that a table of labels has them in."""
+    return (columns or {}).get(LABEL, LABEL)
 
 
-def _set_beside(
-    table: CueTable, runs: Sequence[ScoredRun], ratings: Path | None, split: str | None
+def _check_columns(columns: Columns, labels: Labels, runs: Sequence[ScoredRun]) -> None:
+    known = [LABEL, *ALIASES]
+    for benchmark in filter(None, [labels.benchmark, *(run.benchmark for run in runs[:1])]):
+        known += benchmark.definition.shipped_columns
+    if unknown := set(columns or ()) - set(known):
+        choices = ", ".join(dict.fromkeys(known))
+        raise InputError(f"There is no column {min(unknown)!r} to map. Choose from {choices}.")
+
+
+def set_beside(
+    table: CueTable, runs: Sequence[ScoredRun], ratings: Path | None, split: str | None = None
 ) -> Benchmark:
     """The set that a run of these dyads was made on, or else the one that the ratings lie in."""
     dyads = set(table.dyads)

@@ -20,108 +20,104 @@ from thinslice.report.views.layout import (
 )
 from thinslice.stats.correlation import MIN_DYADS, Correlation
 
-MAX_FEATURED = 12
+MAX_FEATURED = 10
 """How many respondents get a column and a chart. A release may ship the answers of a hundred."""
-SIDE_BY_SIDE = 4
+SIDE_BY_SIDE = 5
+"""How many of those columns fit a terminal."""
 CURVE_TITLE = "Held-out accuracy by length of slice"
-NO_RESPONDENTS = "To see who relies on these cues, add runs or ratings of the same clips."
 STARS = "* marks a 95% interval that excludes 0, as 1 in 20 will by chance."
-NO_PROOF = "Cues go together, so use does not prove that a cue is noticed."
+NO_RESPONDENTS = "To see who relies on these cues, add runs or ratings of the same clips."
+USE = (
+    "Use is a cue's rank correlation with a respondent's answers, and achievement is that of the "
+    "answers with the label. Cues go together, so use does not prove that a cue is noticed."
+)
 WITHIN_LABEL = (
     "Within label is the use among dyads of the same label. A respondent who is right for other "
     "reasons seems to use every valid cue, but has no use within label."
 )
 
 
-def lens_sections(lens: Lens) -> list[Section]:
-    """Validity beside use, and then what each respondent follows and misses."""
-    sections = [Section("Validity and use of each cue", list(_side_by_side(lens)))]
+def lens_sections(lens: Lens, side_by_side: int = SIDE_BY_SIDE) -> list[Section]:
+    """Each cue's validity, and then its use by the first respondents, so many to a table."""
+    sections = [Section("Validity of each cue", list(_validities(lens)))]
     if lens.respondents:
-        sections.append(Section("Who relies on what", list(_readings(lens))))
+        sections.append(Section("Use of each cue", list(_uses(lens, side_by_side))))
     return sections
 
 
 def use_sections(lens: Lens) -> list[Section]:
     """A table for each respondent, with the intervals and the use within label."""
     sections = []
-    for respondent in lens.respondents:
+    if len(lens.respondents) > MAX_FEATURED:
+        sections.append(Section("All respondents", [_respondents_table(lens.respondents)]))
+    for place, respondent in enumerate(lens.respondents):
         rows = [
             [
                 title_of(cue),
-                _starred(validity),
                 *_with_interval(respondent.use[cue]),
                 *_with_interval(respondent.use_within_label[cue]),
             ]
-            for cue, validity in lens.validity.items()
+            for cue in lens.validity
         ]
-        table = Table(["Cue", "Validity", "Use", "95% CI", "Within label", "95% CI"], rows)
-        blocks: list[Block] = [table] if sections else [WITHIN_LABEL, table]
-        sections.append(Section(f"Use of cues: {respondent.name}", blocks))
+        table = Table(["Cue", "Use", "95% CI", "Within label", "95% CI"], rows)
+        blocks: list[Block] = [table] if place else [WITHIN_LABEL, table]
+        sections.append(Section(f"Use by {respondent.name}", blocks))
     return sections
 
 
-def _side_by_side(lens: Lens) -> Iterator[Block]:
+def _validities(lens: Lens) -> Iterator[Block]:
     of_what = "whole conversations" if lens.slice == WHOLE else f"{slice_title(lens.slice)} slices"
     yield (
-        f"{lens.dyads:,} dyads, {of_what}. Validity is a cue's rank correlation with the label. "
-        f"Above 0, more of the cue goes with {lens.positive}, and below with {lens.negative}."
+        f"Validity is a cue's rank correlation with the label, here in {of_what}. Above 0, more "
+        f"of the cue goes with {lens.positive}, and below 0 with {lens.negative}."
     )
-    if lens.respondents:
-        yield "Under each respondent is its use: the cue's rank correlation with its answers."
-    featured = lens.respondents[:MAX_FEATURED]
-    for start in range(0, max(1, len(featured)), SIDE_BY_SIDE):
-        yield _uses_table(lens, featured[start : start + SIDE_BY_SIDE])
-    yield f"{STARS} {NO_PROOF if lens.respondents else NO_RESPONDENTS}"
-    yield from _gaps(lens)
+    rows = [
+        [title_of(cue), *_with_interval(validity), f"{validity.dyads:,}"]
+        for cue, validity in lens.validity.items()
+    ]
+    yield Table(["Cue", "Validity", "95% CI", "Dyads"], rows)
+    yield STARS
     cues_by_reason = defaultdict(list)
     for cue, reason in lens.cues_left_out.items():
         cues_by_reason[reason].append(cue)
-    yield from (f"Left out ({why}): {abridged(cues)}." for why, cues in cues_by_reason.items())
+    for reason, cues in cues_by_reason.items():
+        yield f"Cues left out, as {reason}: {abridged(cues, 3)}."
     yield from lens.notes
+    if not lens.respondents:
+        yield NO_RESPONDENTS
 
 
-def _uses_table(lens: Lens, respondents: Sequence[CueUse]) -> Table:
-    rows = [
-        [
-            title_of(cue),
-            *_with_interval(validity),
-            *(_starred(respondent.use[cue]) for respondent in respondents),
+def _uses(lens: Lens, side_by_side: int) -> Iterator[Block]:
+    featured = lens.respondents[:MAX_FEATURED]
+    yield USE
+    yield _respondents_table(featured)
+    for start in range(0, len(featured), side_by_side):
+        shown = featured[start : start + side_by_side]
+        rows = [
+            [title_of(cue), _starred(validity), *(_starred(one.use[cue]) for one in shown)]
+            for cue, validity in lens.validity.items()
         ]
-        for cue, validity in lens.validity.items()
-    ]
-    names = [respondent.name for respondent in respondents]
-    return Table(["Cue", "Validity", "95% CI", *names], rows)
+        headings = [f"Use {start + place}" for place in range(1, len(shown) + 1)]
+        yield Table(["Cue", "Validity", *headings], rows)
+    yield from map(_reading, featured)
+    if len(featured) < len(lens.respondents):
+        yield (
+            f"These are the first {len(featured)} of {len(lens.respondents):,} respondents. With "
+            "--each, and on request in a report, each has a table."
+        )
 
 
-def _gaps(lens: Lens) -> Iterator[str]:
-    """Which cues rest on fewer dyads than the rest."""
-    counts = [
-        f"{title_of(cue)} ({validity.dyads:,})"
-        for cue, validity in lens.validity.items()
-        if validity.dyads < lens.dyads
-    ]
-    if counts:
-        yield f"Cues that fewer dyads have: {abridged(counts)}."
-
-
-def _readings(lens: Lens) -> Iterator[Block]:
+def _respondents_table(respondents: Sequence[CueUse]) -> Table:
     rows = [
         [
-            respondent.name,
+            f"{place}. {respondent.name}",
             respondent.basis,
             f"{respondent.achievement.dyads:,}",
             *_with_interval(respondent.achievement),
         ]
-        for respondent in lens.respondents
+        for place, respondent in enumerate(respondents, 1)
     ]
-    yield "Achievement is the rank correlation of a respondent's answers with the label."
-    yield Table(["Respondent", "From", "Dyads", "Achievement", "95% CI"], rows, 2)
-    yield from map(_reading, lens.respondents[:MAX_FEATURED])
-    if len(lens.respondents) > MAX_FEATURED:
-        yield (
-            f"The first {MAX_FEATURED} are set side by side. `cues lens --each` and the report "
-            "have a table for each of them all."
-        )
+    return Table(["Respondent", "From", "Dyads", "Achievement", "95% CI"], rows, 2)
 
 
 def _reading(respondent: CueUse) -> str:
@@ -144,8 +140,7 @@ def _reading(respondent: CueUse) -> str:
 
 
 def _starred(correlation: Correlation) -> str:
-    """The star comes first, so that the digits line up at the right."""
-    return f"*{number(correlation.r)}" if correlation.direction else number(correlation.r)
+    return f"{number(correlation.r)}*" if correlation.direction else number(correlation.r)
 
 
 def _with_interval(correlation: Correlation) -> list[str]:
@@ -157,7 +152,7 @@ def curve_section(curve: Curve) -> Section:
     scores = [
         [
             _length(point),
-            f"{point.cues:,}",
+            f"{len(point.weights):,}",
             number(point.auc),
             number_range(point.interval),
             percent(point.balanced_accuracy),
