@@ -10,32 +10,41 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from thinslice.stats.dyadic import Flags, Pairs
-from thinslice.stats.intervals import Floats
+from thinslice.stats.intervals import Codes, Floats
 
 MAX_BLENDS = 40
 TRIAL_SHUFFLES = 200
 """The blending is found on this many shuffles, whatever number is asked for."""
 
 
-def shuffled_labels(is_positive: Flags, pairs: Pairs, count: int, seed: int) -> Flags:
-    """Dyads × `count` shuffles, each with as many positive labels as the real ones."""
+def shuffled_labels(
+    is_positive: Flags, pairs: Pairs, count: int, seed: int, folds: Codes | None = None
+) -> Flags:
+    """Dyads × `count` shuffles, each with as many positive labels as the real ones.
+
+    With each dyad's fold, labels stay in their fold. Folds that were balanced for the real labels
+    would otherwise favour those. The folds that have only one label are shuffled as one.
+    """
     dyads = len(is_positive)
+    strata = np.zeros(dyads, dtype=np.intp)
+    if folds is not None:
+        is_mixed = np.isin(folds, np.intersect1d(folds[is_positive], folds[~is_positive]))
+        strata = np.where(is_mixed, folds, -1)
     places = pairs.people.ravel(), np.repeat(np.arange(dyads), 2)
     takes_part = csr_array((np.ones(2 * dyads), places))  # People × dyads.
-    positives = int(is_positive.sum())
     real = _agreements(is_positive[:, None], takes_part)
 
     noise = np.random.default_rng(seed).standard_normal((dyads, TRIAL_SHUFFLES + count))
     trial, noise = np.split(noise, [TRIAL_SHUFFLES], axis=1)
     for blend in range(MAX_BLENDS):
-        if _agreements(_dealt(trial, positives), takes_part) >= real:
+        if _agreements(_dealt(trial, is_positive, strata), takes_part) >= real:
             break
         share = min(1.0, 0.1 * (blend + 1))  # Small steps first, so as not to overshoot.
         trial, noise = _blended(trial, takes_part, share), _blended(noise, takes_part, share)
         # Or dyads with many neighbours would drift to the middle, and seldom get the rarer label.
         spread = trial.std(axis=1, keepdims=True)
         trial, noise = trial / spread, noise / spread
-    return _dealt(noise, positives)
+    return _dealt(noise, is_positive, strata)
 
 
 def permutation_p(real: float, shuffled: Floats) -> float:
@@ -43,9 +52,14 @@ def permutation_p(real: float, shuffled: Floats) -> float:
     return (1 + int((shuffled >= real - 1e-12).sum())) / (1 + len(shuffled))
 
 
-def _dealt(noise: Floats, positives: int) -> Flags:
-    """In each column, the positive label goes to the dyads with the lowest numbers."""
-    return np.asarray(noise <= np.partition(noise, positives - 1, axis=0)[positives - 1])
+def _dealt(noise: Floats, is_positive: Flags, strata: Codes) -> Flags:
+    """In each column and stratum, the positive labels go to the dyads with the lowest numbers."""
+    dealt = np.zeros(noise.shape, dtype=np.bool_)
+    for stratum in np.unique(strata):
+        members = strata == stratum
+        places = noise[members].argsort(axis=0).argsort(axis=0)
+        dealt[members] = places < is_positive[members].sum()
+    return dealt
 
 
 def _agreements(labels: Flags, takes_part: csr_array) -> float:

@@ -31,15 +31,14 @@ def fit_sample(
     divided = _folds(sample, folds, seed)
     used, left_out = choose_cues(sample, cues)
     values = sample.table.with_cues(used).values
-    labels = arrangements(sample, permutations, seed)
+    fold_of_dyad = np.argmax([fold.test for fold in divided], axis=0) + 1
+    labels = arrangements(sample, permutations, seed, fold_of_dyad)
     log_odds = np.zeros(labels.shape)
-    fold_of_dyad = np.zeros(len(labels), dtype=np.intp)
     fold_weights = []
-    for number, fold in enumerate(divided, 1):
+    for fold in divided:
         known = fold.training
         model = learn(values[known], labels[known], sample.pairs.among(known), seed)
         log_odds[fold.test] = model.log_odds(values[fold.test])
-        fold_of_dyad[fold.test] = number
         fold_weights.append(model.weights[:, 0])
     others = "other people's dyads" if all(sample.people) else "other dyads"
     held_out = HeldOut(
@@ -48,11 +47,10 @@ def fit_sample(
         log_odds=log_odds,
         cues=used,
         cues_left_out=left_out,
-        model=learn(values, labels[:, :1], sample.pairs, seed),
-        training_dyads=len(values),
+        weights=np.array(fold_weights),
+        training_dyads=min(int(fold.training.sum()) for fold in divided),
         trained_on=f"{others} of the same set, in {len(divided)} folds",
         fold_of_dyad=fold_of_dyad,
-        fold_weights=fold_weights,
         notes=[*unnamed_people(sample), *_forgone(divided)],
     )
     return scored(held_out, seed)

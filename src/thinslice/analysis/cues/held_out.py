@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from thinslice.analysis.cues.catalogue import PARTICIPANTS
 from thinslice.analysis.cues.choosing import BLANK, confounds
-from thinslice.analysis.cues.model import CueModel
 from thinslice.analysis.cues.results import CueFit, Prediction
 from thinslice.analysis.cues.sample import Sample
 from thinslice.analysis.cues.table import WHOLE
@@ -41,23 +40,21 @@ class HeldOut:
     """The cues that were used."""
     cues_left_out: Mapping[str, str]
     """Why each other was not."""
-    model: CueModel
-    """The model of all the training dyads, whose weights are shown."""
+    weights: Floats
+    """Models × cues: the weights of each fold's model, or of the one model of another set."""
     training_dyads: int
-    """How many those are."""
+    """The fewest dyads that any of those learnt from."""
     trained_on: str
     """What the predictions were learnt from, as a phrase."""
     fold_of_dyad: Codes | None = None
     """Each dyad's fold, from 1."""
-    fold_weights: Sequence[Floats] = ()
-    """Each fold's weights."""
     training_left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The dyads of another set that were not learnt from, by the reason."""
     notes: Sequence[str] = ()
     """What else the reader must know of how they were made."""
 
 
-def arrangements(sample: Sample, permutations: int, seed: int) -> Flags:
+def arrangements(sample: Sample, permutations: int, seed: int, folds: Codes | None = None) -> Flags:
     """Dyads × arrangements: the real labels, and then the shuffles."""
     most = MAX_SHUFFLED_LABELS // len(sample.is_positive)
     if not 0 <= permutations <= most:
@@ -65,7 +62,7 @@ def arrangements(sample: Sample, permutations: int, seed: int) -> Flags:
             f"--permutations is {permutations:,}; with {len(sample.is_positive):,} dyads it must "
             f"be from 0 to {most:,}."
         )
-    shuffles = shuffled_labels(sample.is_positive, sample.pairs, permutations, seed)
+    shuffles = shuffled_labels(sample.is_positive, sample.pairs, permutations, seed, folds)
     return np.column_stack([sample.is_positive, shuffles])
 
 
@@ -87,8 +84,10 @@ def scored(held_out: HeldOut, seed: int) -> CueFit:
     areas = auc_replicates(log_odds, is_positive, pairs)
     accuracies = balanced_accuracy_replicates(credit(log_odds, is_positive), is_positive, pairs)
     shuffled = auc(held_out.log_odds[:, 1:], held_out.labels[:, 1:])
-    weights = dict(zip(held_out.cues, held_out.model.weights[:, 0].tolist(), strict=True))
-    by_fold = dict(zip(held_out.cues, np.transpose(held_out.fold_weights).tolist(), strict=False))
+    weights = dict(zip(held_out.cues, held_out.weights.mean(axis=0).tolist(), strict=True))
+    by_fold = dict(zip(held_out.cues, held_out.weights.T.tolist(), strict=True))
+    ranges = {cue: (min(by_fold[cue]), max(by_fold[cue])) for cue in by_fold}
+    has_folds = held_out.fold_of_dyad is not None
     largest_first = sorted(weights, key=lambda cue: -abs(weights[cue]))
     dyads_left_out = {**sample.left_out, **held_out.training_left_out}
     [length] = sample.table.slices
@@ -108,9 +107,8 @@ def scored(held_out: HeldOut, seed: int) -> CueFit:
         permutations=len(shuffled),
         shuffled_auc=float(shuffled.mean()) if len(shuffled) else None,
         weights={cue: weights[cue] for cue in largest_first},
-        weight_ranges={cue: (min(by_fold[cue]), max(by_fold[cue])) for cue in by_fold},
-        penalty=float(held_out.model.penalties[0]),
-        folds=len(held_out.fold_weights) or None,
+        weight_ranges=ranges if has_folds else {},
+        folds=len(held_out.weights) if has_folds else None,
         training_dyads=held_out.training_dyads,
         trained_on=held_out.trained_on,
         seed=seed,

@@ -8,8 +8,7 @@ and fitting in about the time of a few fits.
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import ridge_regression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
@@ -38,14 +37,13 @@ class Ranker:
         is_measured = np.asarray(~np.isnan(values).all(axis=0))
         pipeline = make_pipeline(
             QuantileTransformer(n_quantiles=min(len(values), MAX_QUANTILES), subsample=None),
-            SimpleImputer(),
             StandardScaler(),
         )
         return cls(pipeline.fit(np.where(is_measured, values, 0)), is_measured)
 
     def ranks(self, values: Floats) -> Floats:
         """Dyads × cues. A cue that no training dyad had is constant."""
-        return np.asarray(self._pipeline.transform(np.where(self._is_measured, values, 0)))
+        return np.nan_to_num(self._pipeline.transform(np.where(self._is_measured, values, 0)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +56,6 @@ class CueModel:
     """Cues × arrangements: the log-odds that one standard deviation of a cue's rank adds."""
     offsets: Floats
     """The log-odds of a dyad whose cues are all average."""
-    penalties: Floats
-    """The penalty that each was tuned to."""
 
     def log_odds(self, values: Floats) -> Floats:
         """Dyads × arrangements: the log-odds of the positive label, were both equally common."""
@@ -73,13 +69,17 @@ def learn(values: Floats, labels: Flags, pairs: Pairs, seed: int) -> CueModel:
     ranks = ranker.ranks(values)
     weights = _ridge(ranks, labels, penalties)
     slopes, midpoints = _as_log_odds(ranks @ weights, labels)
-    return CueModel(ranker, weights * slopes, -midpoints * slopes, penalties)
+    return CueModel(ranker, weights * slopes, -midpoints * slopes)
 
 
 def _ridge(ranks: Floats, labels: Flags, penalties: Floats | float) -> Floats:
     """Cues × arrangements: the weights that predict each label's distance from their mean."""
-    ridge = Ridge(alpha=penalties * len(ranks), solver="svd").fit(ranks, labels.astype(np.float64))
-    return np.asarray(ridge.coef_).reshape(labels.shape[1], -1).T
+    targets = labels - labels.mean(axis=0)
+    # Checking the input would take several times as long as the fit.
+    weights = ridge_regression(
+        ranks, targets, penalties * len(ranks), solver="svd", check_input=False
+    )
+    return np.asarray(weights).reshape(labels.shape[1], -1).T
 
 
 def _tuned(values: Floats, labels: Flags, pairs: Pairs, seed: int) -> Floats:

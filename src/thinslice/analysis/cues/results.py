@@ -56,15 +56,13 @@ class CueFit:
     shuffled_auc: float | None
     """Their mean AUC."""
     weights: Mapping[str, float]
-    """Largest first: the log-odds that one standard deviation of each cue's rank adds."""
+    """The log-odds that one standard deviation of each cue's rank adds, as the folds' mean."""
     weight_ranges: Mapping[str, Interval]
     """Each weight's lowest and highest over the folds; empty in a test on another set."""
-    penalty: float
-    """The ridge penalty, for each dyad, that the weights were tuned to."""
     folds: int | None
     """How many folds there were; `None` in a test on another set."""
     training_dyads: int
-    """How many dyads the weights were learnt from."""
+    """The fewest dyads that any fold's model learnt from, or all those of another set."""
     trained_on: str
     """What the predictions were learnt from, as a phrase."""
     seed: int

@@ -47,7 +47,7 @@ def fit_and_test(
         log_odds=np.broadcast_to(log_odds, labels.shape),  # The test's labels taught it nothing.
         cues=used,
         cues_left_out=left_out,
-        model=model,
+        weights=model.weights.T,
         training_dyads=len(values),
         trained_on=f"{len(values):,} dyads of another set, {training.table.path.name}",
         training_left_out={
