@@ -176,6 +176,12 @@ def test_a_third_person_is_refused(tmp_path):
         lab_setups(write_csv(tmp_path / "visits.csv", rows))
 
 
+def test_a_channel_for_only_one_of_the_two_is_refused(tmp_path):
+    path = manifest(tmp_path / "visits.csv", d={"audio": "d.wav", "channel": ["", 2]})
+    with pytest.raises(thinslice.InputError, match="only one of the two has a channel"):
+        lab_setups(path)
+
+
 def test_sites_keep_dyads_and_people_apart_and_labels_name_nobody(tmp_path):
     def setups(names):
         rows = [
@@ -238,6 +244,9 @@ def test_turns_and_annotations_beside_media_are_not_recordings(real, synthetic, 
     turns = [{"speaker": "ann", "start": 0, "end": 1, "video": "a.mp4"}]
     assert not is_recorded(write_csv(tmp_path / "turns.csv", turns))
     assert not any(map(is_recorded, [real / "speech", real / "conversations", synthetic / "nest"]))
+    codes = [{"onset": 0, "code": "video"}]
+    assert not is_recorded(write_csv(tmp_path / "codes.csv", codes))
+    assert is_recorded(manifest(tmp_path / "visits.csv", d={"video": "d.mp4", "time": "10:30"}))
     config = synthetic / "friendbench" / "synthetic"
     assert all(map(is_recorded, [config, config / "data" / "metadata.csv", Path("friendbench")]))
 

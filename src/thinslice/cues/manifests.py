@@ -12,6 +12,7 @@ from thinslice.building.dyads.columns import ALIASES, channel_in, file_in, rotat
 from thinslice.building.dyads.records import FILE_ID, SIDES, Recording, seamless_key
 from thinslice.building.spellings import Spellings
 from thinslice.core.errors import InputError
+from thinslice.core.names import composed
 from thinslice.core.tables import Row, RowFaults, read_table
 from thinslice.cues.people import without_labels
 from thinslice.cues.setups import Camera, Microphone, Setup
@@ -81,7 +82,8 @@ def lab_setups(path: Path) -> list[Setup]:
                     if not row[column]:
                         raise ValueError(f"{column} is blank; fill it in")
                     spellings[column].check(row[column], within=site)
-                dyads[site, row["dyad_id"]].append((row, _recording(row, path.parent)))
+                dyad = composed(row["dyad_id"])
+                dyads[site, dyad].append((row, _recording(row, path.parent)))
 
     sites_with_id = Counter(dyad for _, dyad in dyads)
     setups = []
@@ -107,7 +109,7 @@ def _recording(row: Row, folder: Path) -> Recording:
         raise ValueError("video and audio are both blank; fill one in")
     return Recording(
         id=f"{row['dyad_id']}_{row['participant_id']}",
-        participant=row["participant_id"],
+        participant=composed(row["participant_id"]),
         video=video or audio,
         audio=audio,
         channel=channel_in(row, "channel"),
@@ -124,6 +126,9 @@ def _setup(name: str, rows: Sequence[Row], members: tuple[Recording, ...]) -> Se
         raise ValueError(
             f"its rows name {', '.join(people)}; a dyad needs one row for each of two people"
         )
+    first, second = members
+    if first.audio == second.audio and (first.channel is None) != (second.channel is None):
+        raise ValueError("only one of the two has a channel; fill in both, or neither")
     microphones = dict.fromkeys(Microphone(member.audio, member.channel) for member in members)
     cameras = {member.video: Camera(member.video, member.rotation or 0) for member in members}
     are_both_filmed = all(row.nullable("video") for row in rows)

@@ -15,19 +15,25 @@ from thinslice.core.names import composed
 from thinslice.core.tables import SUFFIXES, find_table
 from thinslice.core.tables.header import loosely
 from thinslice.core.tables.reader import opening_rows
-from thinslice.cues import channels, turn_tables
+from thinslice.cues import channels
 from thinslice.cues.listening import Recorded, listen
 from thinslice.cues.manifests import lab_setups, set_setups
 from thinslice.cues.records import Conversation
 from thinslice.cues.setups import Camera, Microphone, Setup
+from thinslice.cues.turn_tables import COLUMNS as TURN_COLUMNS
 from thinslice.media.worker import MediaWorkers
 
 LAYOUT = "friendbench"
 """The benchmark whose reader opens any set of dyads."""
 SOUND_SUFFIXES = {".aac", ".aif", ".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav", ".wma"}
 ANNOTATION_SUFFIXES = {kind.suffix for kind in FORMATS if kind.suffix} - {".json"}
-MEDIA_COLUMNS = {loosely(name) for name in (*ALIASES["video"], *ALIASES["audio"])}
-TIME_COLUMNS = set(map(loosely, turn_tables.COLUMNS["start"]))
+# What tells one kind of table from another: its header has one name from each of the groups.
+SET_HEADER = (["sample_id"],)
+MANIFEST_HEADER = (
+    [*ALIASES["video"], *ALIASES["audio"]],
+    [*ALIASES["dyad_id"], *ALIASES["participant_id"]],
+)
+TURNS_HEADER = (TURN_COLUMNS["start"], [*TURN_COLUMNS["end"], *TURN_COLUMNS["duration"]])
 
 
 def is_recorded(path: Path) -> bool:
@@ -41,7 +47,7 @@ def is_recorded(path: Path) -> bool:
     if any(map(_is_manifest, files)):
         return True
     has_annotations = any(
-        file.suffix.casefold() in ANNOTATION_SUFFIXES or _has_columns(file, TIME_COLUMNS)
+        file.suffix.casefold() in ANNOTATION_SUFFIXES or _has_header(file, TURNS_HEADER)
         for file in files
     )
     return any(map(_is_media, files)) and not has_annotations
@@ -116,7 +122,7 @@ def _is_set(path: Path) -> bool:
     if not path.exists():
         return str(path).casefold() == LAYOUT
     if path.is_file():
-        return path.stem.casefold() == "metadata" and _has_columns(path, {"sampleid"})
+        return path.stem.casefold() == "metadata" and _has_header(path, SET_HEADER)
     folders = [path, path / "data", *path.glob("*/data")]
     return any(_is_set(table) for folder in folders if (table := find_table(folder, "metadata")))
 
@@ -127,14 +133,17 @@ def _is_media(path: Path) -> bool:
 
 def _is_manifest(path: Path) -> bool:
     """Whether a table names media files, and has no times as a table of turns does."""
-    return _has_columns(path, MEDIA_COLUMNS) and not _has_columns(path, TIME_COLUMNS)
+    return _has_header(path, MANIFEST_HEADER) and not _has_header(path, TURNS_HEADER)
 
 
-def _has_columns(path: Path, names: set[str]) -> bool:
-    """Whether the file is a table with any of these columns."""
+def _has_header(path: Path, groups: Sequence[Sequence[str]]) -> bool:
+    """Whether the file is a table whose header has a name from each group."""
     if path.is_file() and path.suffix.casefold() in SUFFIXES:
         with contextlib.suppress(InputError):  # Whoever reads it says what is wrong.
-            return any(loosely(cell) in names for row in opening_rows(path) for cell in row)
+            for row in opening_rows(path):
+                names = set(map(loosely, row))
+                if all(names.intersection(map(loosely, group)) for group in groups):
+                    return True
     return False
 
 
