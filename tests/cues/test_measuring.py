@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from support import examples
 from support.coders import elan_file
 
 import thinslice
@@ -70,6 +71,19 @@ def test_the_command_writes_a_row_for_each_dyad_and_slice(command, write, tmp_pa
     ]
     assert "2 dyads of 4 people, the first 5 s" in done.stdout
     assert "Blank in d0, as the speaker never changes: median_gap" in done.stdout
+
+
+def test_the_manuals_example_prints_what_the_manual_shows(command, tmp_path, monkeypatch):
+    page = examples.DOCS / "cues.md"
+    examples.write_files(page, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    (arguments,) = examples.commands(page, "From a table of turns")
+    assert f"```text\n{command(*arguments).stdout}```" in page.read_text()
+
+
+def test_the_manual_defines_every_cue_of_turns():
+    page = (examples.DOCS / "cues.md").read_text()
+    assert [name for name in NAMES if f"\n| `{name}` | " not in page] == []
 
 
 def test_every_blank_cue_has_its_reason(write):
