@@ -22,6 +22,10 @@ from thinslice.stats.dyadic import (
 from thinslice.stats.intervals import Codes, Floats
 from thinslice.stats.shuffles import permutation_p, shuffled_labels
 
+BELOW_CHANCE = (
+    "The AUC is below chance, which means no signal: what the cues seem to tell in some folds, "
+    "they tell the other way in the rest."
+)
 MAX_SHUFFLED_LABELS = 10_000_000
 """The most dyads × permutations, which all lie in memory at once."""
 
@@ -92,6 +96,11 @@ def scored(held_out: HeldOut, seed: int) -> CueFit:
     dyads_left_out = {**sample.left_out, **held_out.training_left_out}
     [length] = sample.table.slices
     is_everyone_named = all(len(people) == 2 for people in sample.people)
+    interval = share_interval(areas, is_positive, pairs)
+    notes = [*_left_out_in_words(dyads_left_out, held_out.cues_left_out), *held_out.notes]
+    notes += confounds(sample, held_out.cues)
+    if has_folds and interval[1] < 0.5:
+        notes.append(BELOW_CHANCE)
     return CueFit(
         dyads=len(log_odds),
         counts=sample.counts,
@@ -100,7 +109,7 @@ def scored(held_out: HeldOut, seed: int) -> CueFit:
         positive=sample.labels.positive,
         negative=sample.labels.negative,
         auc=float(areas[0]),
-        interval=share_interval(areas, is_positive, pairs),
+        interval=interval,
         balanced_accuracy=float(accuracies[0]),
         balanced_accuracy_interval=share_interval(accuracies, is_positive, pairs),
         p_value=permutation_p(float(areas[0]), shuffled) if len(shuffled) else None,
@@ -114,11 +123,7 @@ def scored(held_out: HeldOut, seed: int) -> CueFit:
         seed=seed,
         cues_left_out=held_out.cues_left_out,
         dyads_left_out=dyads_left_out,
-        notes=[
-            *_left_out_in_words(dyads_left_out, held_out.cues_left_out),
-            *held_out.notes,
-            *confounds(sample, held_out.cues),
-        ],
+        notes=notes,
         predictions=list(_predictions(held_out)),
     )
 
