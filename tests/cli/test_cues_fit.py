@@ -79,7 +79,7 @@ def test_out_replaces_neither_a_users_file_nor_an_input(command):
     assert "would replace weights.csv" in command(*FIT, *QUICK, "--out", ".").stderr
     assert Path("weights.csv").read_text() == "mine\n"
     command(*FIT, *QUICK, "--out", "fit")
-    again = command(*FIT[:-1], "fit/predictions.csv", "--label-column", "label", "--out", "fit")
+    again = command(*FIT[:-1], "fit/predictions.csv", "--column", "label", "--out", "fit")
     assert "an input" in again.stderr
 
 
@@ -92,7 +92,7 @@ def test_the_order_of_rows_makes_no_difference():
 
 def test_one_table_may_hold_cues_and_labels_and_the_label_is_no_cue():
     write("all.csv", "dyad_id,Is close,x", *(f"d{n},{n % 2},{n * 7 % 11}" for n in range(12)))
-    fit = thinslice.fit_cues("all.csv", "all.csv", label_column="is close", folds=2)
+    fit = thinslice.fit_cues("all.csv", "all.csv", column="is close", folds=2)
     assert (list(fit.weights), fit.positive) == (["x"], "1")
 
 
@@ -119,6 +119,16 @@ def test_a_spreadsheets_table_is_read():
     table = read_cue_table("t.csv")
     assert (table.cues, table.slices, table.dyads[0]) == (("median_gap",), [20, WHOLE], "007")
     assert table.at(20).values.tolist() == [[-0.5]]
+
+
+def test_a_person_is_one_whatever_their_case_and_accents():
+    write("t.csv", "dyad_id,participant_1,x", "a,Zo\u00eb,1", "b,ZOE\u0308,2")
+    assert {row.people for row in read_cue_table("t.csv").rows} == {("zo\u00eb",)}
+
+
+def test_row_numbers_and_ids_are_not_cues():
+    write("t.csv", ",Unnamed: 0,dyad_id,Session ID,valid", "0,0,a,7,1", "1,1,b,8,2")
+    assert read_cue_table("t.csv").cues == ("valid",)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def fit(
         Option("--slice", metavar="SECONDS|whole", help="Which slice, if the table has several."),
     ] = None,
     cue: Annotated[list[str] | None, Option(metavar="NAME", help="Only these cues.")] = None,
-    label_column: Annotated[
+    column: Annotated[
         str, Option(metavar="NAME", help="The column of labels in their table.")
     ] = "relationship",
     positive: Annotated[
@@ -66,7 +66,7 @@ def fit(
         out=out,
         slice=length,
         cues=options.listed(cue),
-        label_column=label_column,
+        column=column,
         positive=positive,
         test=test,
         test_labels=test_labels,

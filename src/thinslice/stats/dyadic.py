@@ -77,7 +77,7 @@ class Pairs:
 def auc(scores: Floats, is_positive: Flags) -> Floats:
     """The chance that a positive dyad outscores a negative one, for each column. Ties are half."""
     positives, negatives = is_positive.sum(0), (~is_positive).sum(0)
-    rank_sum = (rankdata(scores, axis=0) * is_positive).sum(0)
+    rank_sum = rankdata(scores, axis=0).sum(0, where=is_positive)
     return np.asarray((rank_sum - positives * (positives + 1) / 2) / (positives * negatives))
 
 

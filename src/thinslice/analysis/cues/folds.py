@@ -48,7 +48,8 @@ def can_learn(is_positive: Flags) -> bool:
 
 
 def _fold(pairs: Pairs, test: Flags) -> Fold:
-    return Fold(test, ~np.isin(pairs.people, pairs.people[test]).any(axis=1))
+    is_held_out = np.isin(pairs.people, pairs.people[test])
+    return Fold(test, ~(is_held_out[:, 0] | is_held_out[:, 1]))
 
 
 def _divisions(pairs: Pairs, is_positive: Flags, most: int, seed: int) -> Iterator[Codes]:

@@ -11,6 +11,7 @@ from thinslice.analysis.cues.table import ALIASES, LABEL, people_in
 from thinslice.benchmarks import Benchmark, benchmark_in
 from thinslice.benchmarks.built import Key
 from thinslice.core.errors import InputError, abridged
+from thinslice.core.names import composed
 from thinslice.core.tables import Row, RowFaults, read_table
 
 LabelSource = str | PathLike[str] | Benchmark
@@ -81,10 +82,10 @@ def _of_table(path: Path, column: str, positive: str | None) -> Labels:
                     continue
                 if not row[DYAD]:
                     raise ValueError(f"{DYAD} is blank; fill it in")
-                earlier = by_dyad.setdefault(row[DYAD], label)
+                earlier = by_dyad.setdefault(composed(row[DYAD]), label)
                 if earlier != label:
                     raise ValueError(f"an earlier row has {earlier}, and this {label}; keep one")
-                people[row[DYAD]] = people_in(row)
+                people[composed(row[DYAD])] = people_in(row)
     positive, negative = _two_labels(path, by_dyad, positive)
     return Labels(path=path, by_dyad=by_dyad, positive=positive, negative=negative, people=people)
 
@@ -103,7 +104,11 @@ def _of_set(benchmark: Benchmark, positive: str | None, key: str | PathLike[str]
         benchmark = Key.read(key).applied_to(benchmark)
     benchmark.require_references("learning from cues")
     questions = benchmark.selected
-    by_dyad = {question.clip_id: question.reference for question in questions if question.reference}
+    by_dyad = {
+        composed(question.clip_id): question.reference
+        for question in questions
+        if question.reference
+    }
     offers = {frozenset(question.wording.option_texts.items()) for question in questions}
     if len({question.clip_id for question in questions}) < len(questions) or len(offers) > 1:
         raise InputError(
@@ -127,7 +132,7 @@ def _people_of_set(benchmark: Benchmark) -> dict[str, tuple[str, ...]]:
     """The people in the set's table, if that has columns for them."""
     rows = {row.number: row for row in read_table(benchmark.table, [], PARTICIPANTS, ALIASES).rows}
     return {
-        question.clip_id: people_in(rows[benchmark.rows[question.id]])
+        composed(question.clip_id): people_in(rows[benchmark.rows[question.id]])
         for question in benchmark.selected
         if benchmark.rows.get(question.id) in rows
     }

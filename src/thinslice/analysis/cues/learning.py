@@ -24,7 +24,7 @@ def fit_cues(
     out: Location | None = None,
     slice: float | str | None = None,
     cues: Sequence[str] = (),
-    label_column: str = LABEL,
+    column: str = LABEL,
     positive: str | None = None,
     test: Location | None = None,
     test_labels: LabelSource | None = None,
@@ -37,7 +37,7 @@ def fit_cues(
 ) -> CueFit:
     """Learn the label from a table of cues, and score that on people who were held out.
 
-    `labels` is a table with `dyad_id` and `label_column`, or a set, with its `split` and `key`.
+    `labels` is a table with `dyad_id` and `column`, or a set, with its `split` and `key`.
     `slice` chooses among the table's slices, in seconds or as `whole`, and `cues` among its cues.
     With `test`, another table of cues is predicted, whose labels are `test_labels` or `labels`.
     `out` gets the results. Where the predicted dyads are a set's, it is also a run, in `arm`.
@@ -47,14 +47,14 @@ def fit_cues(
         length = None if slice is None else slice_length(slice)
     except ValueError as error:
         raise InputError(f"--{error}.") from None
-    known = read_labels(labels, column=label_column, positive=positive, split=split, key=key)
-    cue_table = read_cue_table(table, [label_column]).at(length)
+    known = read_labels(labels, column=column, positive=positive, split=split, key=key)
+    cue_table = read_cue_table(table, [column]).at(length)
     if test is None:
         training = predicted = join_labels(cue_table, known)
     else:
-        test_table = read_cue_table(test, [label_column])
+        test_table = read_cue_table(test, [column])
         test_table = test_table.at(length if len(test_table.slices) > 1 else None)
-        to_predict = known if test_labels is None else _like(known, test_labels, label_column)
+        to_predict = known if test_labels is None else _like(known, test_labels, column)
         training = _beside(cue_table, test_table, known)
         predicted = _beside(test_table, cue_table, to_predict)
 

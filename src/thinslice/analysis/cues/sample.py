@@ -44,8 +44,7 @@ def join_labels(table: CueTable, labels: Labels) -> Sample:
             f"No {DYAD} of {table.path} ({abridged(table.dyads, 3)}) is in {labels.path} "
             f"({abridged(list(labels.by_dyad), 3)}). Give the labels of these dyads."
         )
-    is_blank = np.isnan(table.values).all(1)
-    blank = {dyad for dyad, has_nothing in zip(table.dyads, is_blank, strict=True) if has_nothing}
+    blank = {row.dyad for row in table.rows if np.isnan(row.values).all()}
     left_out = {
         "no label": sorted(measured - labels.by_dyad.keys()),
         "no row of cues": sorted(labels.by_dyad.keys() - measured),

@@ -11,6 +11,7 @@ from thinslice.analysis.cues.sample import Sample
 from thinslice.benchmarks import Benchmark
 from thinslice.benchmarks.logs import Log, known
 from thinslice.core.errors import InputError
+from thinslice.core.names import composed
 from thinslice.core.records import Answer, Question, Status
 from thinslice.core.stored import write_stored
 from thinslice.core.tables.writing import write_csv
@@ -95,7 +96,8 @@ def _write_run(
     by_dyad = {prediction.dyad_id: prediction for prediction in fit.predictions}
     questions = benchmark.selected
     answers = {
-        question.id: _answer(question, by_dyad.get(question.clip_id), fit) for question in questions
+        question.id: _answer(question, by_dyad.get(composed(question.clip_id)), fit)
+        for question in questions
     }
     facts = known(
         model=MODEL_NAME,

@@ -1,6 +1,7 @@
 """Read a table of cues: one that `cues measure` wrote, or a user's own."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -12,6 +13,7 @@ import numpy as np
 from thinslice.analysis.cues.catalogue import CUES, DYAD, NOT_CUES, PARTICIPANTS, SECONDS, SLICE
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
+from thinslice.core.names import caseless, composed
 from thinslice.core.tables import Row, RowFaults, Table, read_table
 from thinslice.stats.intervals import Floats
 
@@ -26,6 +28,8 @@ ALIASES = {
 WHOLE = math.inf
 """The slice of a row that is of the whole conversation."""
 MAX_CUES = 500
+NUMBERING = re.compile(r"(.+_)?id|index|row(_number)?|unnamed_\d+")
+"""Columns such as `session_id` or pandas's `Unnamed: 0`, which may follow the labels' order."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +121,7 @@ def slice_length(text: str | float) -> float:
 
 def people_in(row: Row) -> tuple[str, ...]:
     """The people that a row names, whatever their order and letter case."""
-    return tuple(sorted({row.nullable(column).casefold() for column in PARTICIPANTS} - {""}))
+    return tuple(sorted({caseless(row.nullable(column)) for column in PARTICIPANTS} - {""}))
 
 
 def read_cue_table(path: str | PathLike[str], not_cues: Collection[str] = ()) -> CueTable:
@@ -153,14 +157,15 @@ def _cue_columns(table: Table, reserved: Collection[str]) -> list[str]:
         )
     if repeated := sorted({name for name in columns if columns.count(name) > 1}):
         raise InputError(f"{table.path}: the column {repeated[0]} appears twice. Rename one.")
-    cues = [name for name in columns if name in CUES or _holds_numbers(table, name)]
+    unnumbered = [name for name in columns if not NUMBERING.fullmatch(name)]
+    cues = [name for name in unnumbered if name in CUES or _holds_numbers(table, name)]
     if not cues:
         raise InputError(
             f"{table.path} has no column of numbers beside {DYAD}. Give the table that "
             "`thinslice cues measure` wrote, or add a column for each cue."
         )
-    if text_columns := [name for name in columns if name not in cues]:
-        log.warning(f"{table.path}: columns of text are not cues: {abridged(text_columns)}.")
+    if others := [name for name in columns if name not in cues]:
+        log.warning(f"{table.path}: columns of text or ids are not cues: {abridged(others)}.")
     return cues
 
 
@@ -180,7 +185,7 @@ def _cue_row(row: Row, cues: Sequence[str]) -> CueRow:
         raise ValueError(f"{DYAD} is blank; fill it in")
     values = [row.decimal(cue) for cue in cues]
     return CueRow(
-        dyad=row[DYAD],
+        dyad=composed(row[DYAD]),
         people=people_in(row),
         slice=slice_length(row.nullable(SLICE) or "whole"),
         seconds=row.seconds(SECONDS),

@@ -22,8 +22,8 @@ def fit_and_test(
 ) -> CueFit:
     """Learn from the training dyads that share nobody with the test, and predict all of that."""
     training = _apart_from(test, training)
-    has_values = ~np.isnan(test.table.values).all(axis=0)
-    tested = {cue for cue, has in zip(test.table.cues, has_values, strict=True) if has}
+    columns = zip(test.table.cues, test.table.values.T, strict=True)
+    tested = {cue for cue, column in columns if not np.isnan(column).all()}
     used, left_out = choose_cues(training, cues, test=test.table)
     if not tested.intersection(used):
         raise InputError(
