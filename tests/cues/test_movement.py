@@ -73,6 +73,17 @@ def test_one_dyad_has_a_correlation_and_no_shuffled_pairs():
     assert "second dyad" in measured.reasons["motion_synchrony"]
 
 
+def test_a_slow_movement_keeps_its_whole_lag():
+    def sway(seconds):
+        return np.sin(0.4 * seconds)
+
+    assert movement_cues({"a": speeds(sway, later(sway, 2.5))}, 0)["a"].values["motion_lag"] == 2.5
+
+
+def test_a_moment_of_video_has_no_cues():
+    assert not movement_cues({"a": np.ones((2, 3))}, 0)["a"].values
+
+
 def test_the_seed_draws_the_shuffled_pairs():
     motions = {str(n): speeds(wander(n), wander(50 + n), seconds=5) for n in range(25)}
     assert movement_cues(motions, 1) == movement_cues(motions, 1) != movement_cues(motions, 2)

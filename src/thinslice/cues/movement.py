@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,8 @@ from thinslice.media.motion import STEPS_A_SECOND
 
 MOST_LAG_SECONDS = 3
 SHORTEST_SECONDS = 3
+# The peak of a correlation that tapers may lie this many steps short of the true lag.
+LAG_SLACK = 3
 SHUFFLED_DYADS = 20
 # Looks that are unevenly spaced leave a ripple in both people's motion, which would correlate.
 SMOOTHING = np.array([1, 2, 2, 2, 1]) / 8
@@ -20,13 +21,10 @@ SMOOTHING = np.array([1, 2, 2, 2, 1]) / 8
 LEAST_SPREAD = 1e-4
 TOGETHER = ("motion_correlation", "motion_lag", "motion_synchrony")
 
+Series = NDArray[np.float64]
+"""One person's motion, step by step."""
 Motion = NDArray[np.float64]
 """Person × step: the share of their picture that changes."""
-
-
-class _Peak(NamedTuple):
-    correlation: float
-    lag_seconds: float
 
 
 def movement_cues(motions: Mapping[str, Motion], seed: int) -> dict[str, Measured]:
@@ -61,6 +59,8 @@ def _drawn(name: str, names: Sequence[str], seed: int) -> list[str]:
 
 
 def _amounts(motion: Motion) -> Measured:
+    if motion.shape[1] < STEPS_A_SECOND:
+        return Measured.blank(["motion_energy", "motion_balance"], "motion needs 1 s of video")
     less, more = sorted(motion.mean(axis=1).tolist())
     energy = {"motion_energy": (less + more) / 2}
     if more < LEAST_SPREAD:
@@ -69,31 +69,44 @@ def _amounts(motion: Motion) -> Measured:
 
 
 def _together(motion: Motion, others: Sequence[Motion]) -> Measured:
-    peak = _peak(*motion)
-    values = {"motion_correlation": peak.correlation, "motion_lag": peak.lag_seconds}
+    peak = float(_correlations(*motion).max())
+    values = {"motion_correlation": peak, "motion_lag": _lag_seconds(*motion)}
     if not others:
         reason = "shuffled pairs need a second dyad in which both move"
         return Measured(values, {"motion_synchrony": reason})
     # Each of the two meets both people of the others, so that it is no matter who is on the left.
     # A partner's motion is cut or repeated to the same length, as short series correlate by chance.
     shuffled = [
-        _peak(person, np.resize(partner, len(person))).correlation
+        _correlations(person, np.resize(partner, len(person))).max()
         for person in motion
         for other in others
         for partner in other
     ]
-    return Measured({**values, "motion_synchrony": peak.correlation - float(np.mean(shuffled))})
+    return Measured({**values, "motion_synchrony": peak - float(np.mean(shuffled))})
 
 
-def _peak(first: NDArray[np.float64], second: NDArray[np.float64]) -> _Peak:
-    """The highest cross-correlation with either person ahead, and the size of that lead."""
+def _correlations(first: Series, second: Series) -> Series:
+    """The cross-correlation at each lag, from `first` being furthest ahead to furthest behind."""
     most = min(MOST_LAG_SECONDS * STEPS_A_SECOND, len(first) // 4)
     spread = first.std() * second.std()
-    if spread < LEAST_SPREAD**2:  # A partner may be still in the part that is kept.
-        return _Peak(0.0, 0.0)
-    # Dividing by the whole length at every lag keeps a repeated movement at its shortest lag.
+    if spread < LEAST_SPREAD**2:  # A shuffled partner may be still in the part that is kept.
+        return np.zeros(2 * most + 1)
+    # Dividing by the whole length makes it taper, so a repeated movement peaks at its shortest lag.
     sums = np.correlate(np.pad(first - first.mean(), most), second - second.mean(), "valid")
-    correlations = sums / (len(first) * spread)
-    by_size_of_lag = np.maximum(correlations[most:], correlations[most::-1])
-    lag = int(by_size_of_lag.argmax())
-    return _Peak(float(by_size_of_lag[lag]), lag / STEPS_A_SECOND)
+    correlations: Series = sums / (len(first) * spread)
+    return correlations
+
+
+def _lag_seconds(first: Series, second: Series) -> float:
+    """How far either is ahead. Near the peak, the parts that overlap decide, without the taper."""
+    correlations = _correlations(first, second)
+    most = len(correlations) // 2
+    peak = int(correlations.argmax()) - most
+
+    def fit(lag: int) -> float:
+        behind, ahead = (first, second) if lag > 0 else (second, first)
+        parts = np.array([behind[abs(lag) :], ahead[: len(ahead) - abs(lag)]])
+        return float(np.corrcoef(parts)[0, 1]) if parts.std(axis=1).min() >= LEAST_SPREAD else -1
+
+    nearby = range(max(-most, peak - LAG_SLACK), min(most, peak + LAG_SLACK) + 1)
+    return abs(max(sorted(nearby, key=abs), key=fit)) / STEPS_A_SECOND
