@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import spearmanr
 from support import lens as made
 from support.lens import CUES, IDS, IS_FAMILIAR
-from support.sets import clean_set, write_csv
+from support.sets import clean_set, dyad_folder, write_csv
 
 import thinslice
 from thinslice import InputError
@@ -135,6 +135,16 @@ def test_a_set_files_labels_are_called_by_their_text(lab, tmp_path):
     lens = thinslice.cue_lens(lab / "cues.csv", labels=tmp_path / "set.toml")
     assert (lens.positive, lens.negative) == ("Friends", "Strangers")
     assert lens.validity["laughter"].direction == 1
+
+
+def test_a_clip_meets_its_cues_however_the_accents_of_its_id_are_stored(tmp_path):
+    rows = [
+        row | {"sample_id": f"{row['sample_id']}e\u0301"} for row in made.label_rows("sample_id")
+    ]
+    run = made.run_on(dyad_folder(tmp_path / "set", rows), tmp_path / "run", CUES["volume"])
+    cues = [row | {"dyad_id": f"{row['dyad_id']}\u00e9"} for row in made.cue_rows()]
+    write_csv(tmp_path / "cues.csv", cues)
+    assert only_respondent(tmp_path, run).achievement.dyads == len(IDS)
 
 
 def test_a_run_of_another_set_with_the_same_ids_is_refused(lab, tmp_path):

@@ -33,7 +33,9 @@ def cues_chapter(
     column = label_column(columns)
     slices = read_slices(tables, [column])
     longest = slices[max(slices)]
-    labelled = read_labels(labels or set_beside(longest, runs, ratings), column=column, key=key)
+    source = labels or set_beside(longest, runs, ratings)
+    # A run's set is already unlocked, and the key may be that of another run on the page.
+    labelled = read_labels(source, column=column, key=key if labels or not runs else None)
     lens = build_lens(longest, labelled, runs, ratings, columns)
     validity, *uses = lens_sections(lens, side_by_side=MAX_FEATURED)
     items: list[Item] = [validity, *lens_charts(lens), *uses]

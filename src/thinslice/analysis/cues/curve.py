@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from thinslice.analysis.cues.choosing import confounds
-from thinslice.analysis.cues.fitting import fit_sample, unnamed_people
+from thinslice.analysis.cues.fitting import fit_sample
+from thinslice.analysis.cues.held_out import unnamed_people
 from thinslice.analysis.cues.labels import Labels, LabelSource, read_labels
 from thinslice.analysis.cues.results import CueFit
 from thinslice.analysis.cues.sample import Sample, join_labels

@@ -18,6 +18,7 @@ from thinslice.analysis.raters.ratings import ALIASES, benchmark_for
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun, open_runs
 from thinslice.benchmarks import Benchmark
 from thinslice.core.errors import InputError, abridged
+from thinslice.core.names import composed
 from thinslice.stats.correlation import MIN_DYADS, Correlation, rank_correlation
 from thinslice.stats.intervals import Floats
 
@@ -126,7 +127,7 @@ def set_beside(
     dyads = set(table.dyads)
     sets = [benchmark for run in runs if (benchmark := unlocked_data(run))]
     for benchmark in sets:
-        if not dyads.isdisjoint(benchmark.clips):
+        if not dyads.isdisjoint(map(composed, benchmark.clips)):
             return benchmark
     if sets:
         raise InputError(

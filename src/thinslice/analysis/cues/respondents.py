@@ -17,7 +17,7 @@ from thinslice.analysis.scoring.trials import Trial, every_order
 from thinslice.benchmarks import Benchmark, Rules
 from thinslice.benchmarks.definition import CROWD
 from thinslice.core.errors import InputError, abridged
-from thinslice.core.names import caseless
+from thinslice.core.names import caseless, composed
 from thinslice.core.records import Clip, Option, Question, Wording
 
 Columns = Mapping[str, str] | None
@@ -100,7 +100,7 @@ def _keyed_data(runs: Sequence[ScoredRun]) -> Benchmark | None:
 def _fault_of(run: ScoredRun, sample: Sample) -> str | None:
     """Why a run's answers are not judgements of these dyads' labels; `None` if they are."""
     labels, dyads = sample.labels, set(sample.table.dyads)
-    questions = [trial.question for trial in run.trials if trial.question.clip_id in dyads]
+    questions = [trial.question for trial in run.trials if _dyad(trial.question) in dyads]
     if not questions:
         clips = list(dict.fromkeys(trial.question.clip_id for trial in run.trials))
         return f"none of its clips ({abridged(clips, 3)}) is a {DYAD} of {sample.table.path}"
@@ -126,12 +126,17 @@ def _keyed_otherwise(run: ScoredRun, labels: Labels) -> list[str]:
     """The dyads to which the run's key gives the other label."""
     differing = []
     for question in (trial.question for trial in run.trials):
-        keys, label = _keys_of(question, labels), labels.by_dyad.get(question.clip_id)
+        keys, label = _keys_of(question, labels), labels.by_dyad.get(_dyad(question))
         if keys and label:
             other_key = keys.negative if label == labels.positive else keys.positive
             if question.reference == other_key:
                 differing.append(question.clip_id)
     return differing
+
+
+def _dyad(question: Question) -> str:
+    """The question's clip, spelt as the readers of cues and labels spell it."""
+    return composed(question.clip_id)
 
 
 def _keys_of(question: Question, labels: Labels) -> _Keys | None:
@@ -160,7 +165,7 @@ def _respondent(name: str, kind: Kind, trials: Iterable[Trial], sample: Sample) 
     probabilities: dict[str, list[float]] = defaultdict(list)
     has_probabilities = True
     for trial in every_order(trials):
-        dyad, keys = trial.question.clip_id, _keys_of(trial.question, sample.labels)
+        dyad, keys = _dyad(trial.question), _keys_of(trial.question, sample.labels)
         if dyad not in dyads or keys is None or trial.answer is None or trial.choice not in keys:
             continue
         choices[dyad].append(float(trial.choice == keys.positive))
