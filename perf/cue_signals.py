@@ -90,7 +90,7 @@ def footage_and_speed(real: Path, scratch: Path, clips: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("real", type=Path, help="the folder of third-party samples")
-    parser.add_argument("--clips", type=int, default=96, help="how many clips to time")
+    parser.add_argument("--clips", type=int, default=6, help="how many clips to time")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         turns(arguments.real / "speech", Path(tempfile.mkdtemp(dir=scratch)))

@@ -109,4 +109,5 @@ def _lag_seconds(first: Series, second: Series) -> float:
         return float(np.corrcoef(parts)[0, 1]) if parts.std(axis=1).min() >= LEAST_SPREAD else -1
 
     nearby = range(max(-most, peak - LAG_SLACK), min(most, peak + LAG_SLACK) + 1)
-    return abs(max(sorted(nearby, key=abs), key=fit)) / STEPS_A_SECOND
+    best = max(nearby, key=lambda lag: (fit(lag), -abs(lag)))
+    return abs(best) / STEPS_A_SECOND

@@ -67,7 +67,7 @@ def read_recorded(paths: Sequence[Path], *, split: str | None = None) -> list[Co
 
 def _setups(paths: Sequence[Path], split: str | None) -> list[Setup]:
     setups = []
-    media = []
+    media: list[Path] = []
     for path in paths:
         if _is_set(path):
             folder = path.parent if path.is_file() else path
