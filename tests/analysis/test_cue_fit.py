@@ -155,6 +155,16 @@ def test_a_label_told_only_by_who_takes_part_is_at_chance_unless_people_leak():
     assert "cannot be kept apart" in leaking.notes[0]
 
 
+def test_four_batches_with_one_label_each_prove_nothing():
+    batches = np.arange(40) // 10
+    people = [(f"host {batch}", n) for n, batch in enumerate(batches)]
+    cues = {"room": batches % 2 + np.random.default_rng(0).normal(0, 0.1, 40)}
+    fit = fit_sample(sample_of(cues, batches % 2, people))
+    assert fit.auc == 1
+    assert fit.p_value == pytest.approx(1 / 3, abs=0.05)
+    assert "Each of the 4 folds has only one label" in fit.notes[0]
+
+
 def test_one_round_robin_is_fitted_and_says_what_it_forgoes():
     people = list(itertools.combinations(range(16), 2))
     fit = fit_sample(sample_of(*telling_cues(), people), folds=4, permutations=0)

@@ -100,12 +100,12 @@ def test_shuffles_agree_within_people_as_the_real_labels_do():
     assert (shuffles == labels[:, None]).mean() == pytest.approx(0.5, abs=0.04)
 
 
-def test_labels_stay_in_mixed_folds_and_move_between_pure_ones():
+def test_labels_stay_in_mixed_folds_and_pure_ones_swap_as_wholes():
     labels = np.array([1, 0, 0, 1, 1, 0, 1, 1, 0, 0], bool)
     folds = np.array([1, 1, 1, 2, 2, 2, 3, 3, 4, 4])
     shuffles = shuffled_labels(labels, separate(10), 100, 0, folds)
     counts = [set(shuffles[folds == fold].sum(0)) for fold in (1, 2, 3)]
-    assert counts == [{1}, {2}, {0, 1, 2}]
+    assert counts == [{1}, {2}, {0, 2}]
 
 
 def test_the_real_arrangement_and_ties_count_towards_p():

@@ -20,21 +20,36 @@ TRIAL_SHUFFLES = 200
 def shuffled_labels(
     is_positive: Flags, pairs: Pairs, count: int, seed: int, folds: Codes | None = None
 ) -> Flags:
-    """Dyads × `count` shuffles, each with as many positive labels as the real ones.
+    """Dyads × `count` shuffles of the labels.
 
-    With each dyad's fold, labels stay in their fold. Folds that were balanced for the real labels
-    would otherwise favour those. The folds that have only one label are shuffled as one.
+    With each dyad's fold, labels move within their fold, since folds that were balanced for the
+    real labels would otherwise favour those. Folds that have only one label swap it as wholes.
     """
+    rng = np.random.default_rng(seed)
+    strata = np.zeros(len(is_positive), dtype=np.intp) if folds is None else folds
+    shuffles = _within_strata(is_positive, pairs, strata, count, rng)
+    of_positives, of_negatives = strata[is_positive], strata[~is_positive]
+    pure = np.setxor1d(of_positives, of_negatives)
+    swapped = rng.permuted(np.tile(np.isin(pure, of_positives), (count, 1)), axis=1)
+    for stratum, labels in zip(pure, swapped.T, strict=True):
+        shuffles[strata == stratum] = labels
+    return shuffles
+
+
+def permutation_p(real: float, shuffled: Floats) -> float:
+    """The share of arrangements, the real one among them, that score at least as high as it."""
+    return (1 + int((shuffled >= real - 1e-12).sum())) / (1 + len(shuffled))
+
+
+def _within_strata(
+    is_positive: Flags, pairs: Pairs, strata: Codes, count: int, rng: np.random.Generator
+) -> Flags:
     dyads = len(is_positive)
-    strata = np.zeros(dyads, dtype=np.intp)
-    if folds is not None:
-        is_mixed = np.isin(folds, np.intersect1d(folds[is_positive], folds[~is_positive]))
-        strata = np.where(is_mixed, folds, -1)
     places = pairs.people.ravel(), np.repeat(np.arange(dyads), 2)
     takes_part = csr_array((np.ones(2 * dyads), places))  # People × dyads.
     real = _agreements(is_positive[:, None], takes_part)
 
-    noise = np.random.default_rng(seed).standard_normal((dyads, TRIAL_SHUFFLES + count))
+    noise = rng.standard_normal((dyads, TRIAL_SHUFFLES + count))
     trial, noise = np.split(noise, [TRIAL_SHUFFLES], axis=1)
     for blend in range(MAX_BLENDS):
         if _agreements(_dealt(trial, is_positive, strata), takes_part) >= real:
@@ -45,11 +60,6 @@ def shuffled_labels(
         spread = trial.std(axis=1, keepdims=True)
         trial, noise = trial / spread, noise / spread
     return _dealt(noise, is_positive, strata)
-
-
-def permutation_p(real: float, shuffled: Floats) -> float:
-    """The share of arrangements, the real one among them, that score at least as high as it."""
-    return (1 + int((shuffled >= real - 1e-12).sum())) / (1 + len(shuffled))
 
 
 def _dealt(noise: Floats, is_positive: Flags, strata: Codes) -> Flags:

@@ -51,7 +51,7 @@ def fit_sample(
         training_dyads=min(int(fold.training.sum()) for fold in divided),
         trained_on=f"{others} of the same set, in {len(divided)} folds",
         fold_of_dyad=fold_of_dyad,
-        notes=[*unnamed_people(sample), *_forgone(divided)],
+        notes=[*unnamed_people(sample), *_forgone(divided), *_one_label_each(sample, divided)],
     )
     return scored(held_out, seed)
 
@@ -89,4 +89,12 @@ def _forgone(folds: Sequence[Fold]) -> Iterator[str]:
         yield (
             "Recurring people chain the dyads together, so each fold's model forgoes the dyads "
             f"that share a person with it, and learns from {sizes[0]:,} to {sizes[-1]:,}."
+        )
+
+
+def _one_label_each(sample: Sample, folds: Sequence[Fold]) -> Iterator[str]:
+    if all(len(set(sample.is_positive[fold.test])) == 1 for fold in folds):
+        yield (
+            f"Each of the {len(folds)} folds has only one label, so whatever else sets a fold's "
+            "people apart may pass for it. The intervals are then too narrow: go by p."
         )
