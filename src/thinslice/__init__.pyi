@@ -4,6 +4,10 @@ from .analysis.answer_rows import answer_table as answer_table
 from .analysis.answer_rows import export_answers as export_answers
 from .analysis.auditing import audit as audit
 from .analysis.auditing import estimate_audit as estimate_audit
+from .analysis.cues.curve import cue_curve as cue_curve
+from .analysis.cues.learning import fit_cues as fit_cues
+from .analysis.cues.lens import cue_lens as cue_lens
+from .analysis.cues.results import CueFit as CueFit
 from .analysis.judging import estimate_judge as estimate_judge
 from .analysis.judging import judge as judge
 from .analysis.planning import StudyPlan as StudyPlan
@@ -54,6 +58,7 @@ from .core.records import Stimulus as Stimulus
 from .core.records import TimeSpan as TimeSpan
 from .core.records import Window as Window
 from .core.records import Wording as Wording
+from .cues.measuring import measure_cues as measure_cues
 from .media.sampling import Sampling as Sampling
 from .models import Backend as Backend
 from .models import ModelOptions as ModelOptions

@@ -13,6 +13,9 @@ from thinslice.cli import (
     agreement,
     annotations,
     building,
+    cues,
+    cues_fit,
+    cues_lens,
     data,
     demo,
     importing,
@@ -40,12 +43,15 @@ GROUPS = (
     results,
     annotations,
     agreement,
+    cues,
     training,
     building,
     study,
 )
 for group in GROUPS:
     app.add_typer(group.commands)
+cues.cues.add_typer(cues_fit.commands)
+cues.cues.add_typer(cues_lens.commands)
 
 
 class _Notices(logging.Handler):

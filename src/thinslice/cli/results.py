@@ -154,6 +154,13 @@ def report(
     ratings: Annotated[
         Path | None, Option(metavar="FILE", help="[default: the data's human_ratings.csv]")
     ] = None,
+    cues: Annotated[
+        list[Path] | None,
+        Option(metavar="TABLE", help="Add the lens model, and the curve of several slices."),
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="TABLE|SET", help="For --cues. [default: the runs' set]")
+    ] = None,
     column: Columns = None,
     with_media: Annotated[
         bool, Option("--with-media", help="Include frames, clips and transcripts.")
@@ -177,6 +184,8 @@ def report(
         media_limit=media_limit,
         export=export,
         key=key,
+        cues=cues or [],
+        labels=labels,
     )
     print(page)
 

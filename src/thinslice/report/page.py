@@ -29,12 +29,15 @@ def write_report(
     media_limit: int = 200,
     export: RunPath | None = None,
     key: RunPath | None = None,
+    cues: RunPath | Sequence[RunPath] = (),
+    labels: RunPath | None = None,
 ) -> Path:
     """Write one page on the runs and sweeps' folders, which works offline.
 
     `against` is the baseline that each run is tested against, or a mapping from runs to theirs.
     Frames, clips and transcripts appear only `with_media`. `export` is a folder for the tables and
-    charts as files of their own. With no runs, the page is on `ratings` alone.
+    charts as files of their own. Tables of `cues` add the lens model and the thin-slice curve.
+    With no runs, the page is on `cues` and their `labels`, or else on `ratings` alone.
     """
     # Here, so that commands which only print views do not load the chart and video libraries.
     from thinslice.analysis.auditing import read_audit
@@ -45,6 +48,8 @@ def write_report(
     out = Path(out)
     if out.is_dir() or (out.exists() and out.suffix.casefold() not in (".html", ".htm")):
         raise InputError(f"--out {out} exists and is not a page. Give a file that ends in .html.")
+    if labels and not cues:
+        raise InputError("--labels is for a table of cues. Give that with --cues, or drop it.")
     ratings_file = Path(ratings) if ratings else None
     opened: Sequence[ScoredRun] = []
     if runs:
@@ -53,10 +58,20 @@ def write_report(
         for run in opened:
             run.require_unlocked()
         contents = chapters(pairing, list(map(read_audit, audits)), ratings_file, columns)
+    elif cues and not (against or audits or with_media):
+        contents = []
     elif ratings_file and not (against or audits or with_media or key):
         contents = [ratings_chapter(ratings_file, columns)]
     else:
-        raise InputError("Give the runs to report on. Without any, give only --ratings.")
+        raise InputError(
+            "Give at least one run folder. Without any, a page can be on --ratings or --cues, but "
+            "takes no --against, --audit or --with-media."
+        )
+    if cues:
+        from thinslice.report.cue_chapter import cues_chapter  # It loads scikit-learn.
+
+        # Each run's details stay last.
+        contents.insert(-1, cues_chapter(cues, labels, opened, ratings_file, columns, key))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("thinslice.report"),
         autoescape=True,
