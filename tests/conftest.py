@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from support import loopback, make_videos, providers
-from support.needs import need
+from support import loopback, make_videos, programs, providers
+from support.needs import need, program
 from support.server import serve
 
 from thinslice import cli
@@ -18,6 +18,8 @@ from thinslice.building.demo import make_dyads, make_scenes
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # Before torch loads, or the workers fight over the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+programs.add_to_path(Path(sys.prefix, "programs"))  # Where `make programs` puts them.
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -68,7 +70,7 @@ def real():
 
 @pytest.fixture(scope="session")
 def ffmpeg():
-    need(shutil.which("ffmpeg"), "ffmpeg on PATH")
+    program("ffmpeg")
     return make_videos.ffmpeg
 
 
@@ -169,6 +171,6 @@ def hosted(monkeypatch):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    need(path := shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
+    path = program(*programs.CHROMIUM.commands)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)

@@ -5,16 +5,14 @@ Each is set to play a clip only at a gesture.
 
 import contextlib
 import os
-import shutil
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
-from support.needs import need
+from support.needs import program
 
 FIREFOX_QUIET = {
     "app.normandy.enabled": False,
@@ -32,14 +30,6 @@ FIREFOX_QUIET = {
     "toolkit.telemetry.enabled": False,
 }
 FIREFOX_CLICK_TO_PLAY = {"media.autoplay.default": 5, "media.autoplay.blocking_policy": 2}
-
-
-def program(*names):
-    """The first of these programs that is on PATH, or beside this Python."""
-    folders = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    paths = [path for name in names if (path := shutil.which(name, path=folders))]
-    need(paths, f"{names[0]} on PATH")
-    return paths[0]
 
 
 def environment(home):
