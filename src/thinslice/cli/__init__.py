@@ -25,10 +25,13 @@ from thinslice.cli import (
     study,
     training,
 )
+from thinslice.cli.jobs import CommandsByJob
 from thinslice.core.errors import AccessError, InputError, ThinsliceError
 
 app = typer.Typer(
+    cls=CommandsByJob,
     help=thinslice.__doc__,
+    epilog="New here? Start with `thinslice demo`. For more, give a command --help.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

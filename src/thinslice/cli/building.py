@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option, Typer
 import thinslice
 from thinslice.cli import options
 from thinslice.cli.data import report_made
+from thinslice.cli.jobs import Subcommands
 from thinslice.cli.model_options import AllowUpload, Loader, with_model_options
 from thinslice.cli.option_groups import with_options
 from thinslice.cli.running import resumable
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from thinslice.building.dyads.scan import Scanned
 
 commands = Typer()
-build = Typer(no_args_is_help=True, help="Make a new set from recordings or annotations.")
+build = Typer(
+    cls=Subcommands, no_args_is_help=True, help="Make a new set from recordings or annotations."
+)
 commands.add_typer(build, name="build")
 log = logging.getLogger("thinslice")
 

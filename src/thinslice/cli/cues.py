@@ -7,10 +7,11 @@ from typer import Argument, Option, Typer
 
 import thinslice
 from thinslice.cli import options
+from thinslice.cli.jobs import Subcommands
 from thinslice.core.errors import InputError
 
 commands = Typer()
-cues = Typer(no_args_is_help=True, help="Measure what gives a relationship away.")
+cues = Typer(cls=Subcommands, no_args_is_help=True, help="Measure what gives a relationship away.")
 commands.add_typer(cues, name="cues")
 
 

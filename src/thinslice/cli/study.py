@@ -10,9 +10,10 @@ from typer import Argument, Option, Typer
 
 import thinslice
 from thinslice.cli import options
+from thinslice.cli.jobs import Subcommands
 
 commands = Typer()
-study = Typer(no_args_is_help=True, help="Collect human ratings in the browser.")
+study = Typer(cls=Subcommands, no_args_is_help=True, help="Collect human ratings in the browser.")
 commands.add_typer(study, name="study")
 log = logging.getLogger("thinslice")
 
