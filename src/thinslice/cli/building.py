@@ -32,35 +32,61 @@ Folder = Annotated[Path, Option(metavar="DIR", help="The new data folder.")]
 File = Annotated[Path, Option(metavar="FILE", help="The table to write.")]
 Screen = Annotated[
     str | None,
-    Option("--screen", "--model", metavar="SPEC", help="Checks that they keep to the prompt."),
+    Option(
+        "--screen",
+        "--model",
+        metavar="SPEC",
+        help="A model that checks that the talk keeps to the prompt.",
+    ),
 ]
-Rotations = Annotated[Path | None, Option(metavar="FILE", help="file_id, and rotation clockwise.")]
+Rotations = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A table of file_id and its rotation, in degrees clockwise."),
+]
 Download = Annotated[bool, Option("--download", help="Get from Seamless what is needed.")]
-Mirror = Annotated[str | None, Option(metavar="URL", help="Download from here instead.")]
+Mirror = Annotated[
+    str | None, Option(metavar="URL", help="Download from this copy of Seamless instead.")
+]
 Listed = list[str] | None
 
 
 def _scanning(
-    prompts: Annotated[Listed, Option(metavar="LIST", help="prompt_hash numbers, or all.")] = None,
-    sites: Annotated[Listed, Option(metavar="LIST", help="Only these, such as V00,V02.")] = None,
-    tables: Annotated[Path | None, Option(metavar="DIR", help="Seamless's CSV files.")] = None,
+    prompts: Annotated[
+        Listed, Option(metavar="LIST", help="The prompts to keep: prompt_hash numbers, or all.")
+    ] = None,
+    sites: Annotated[
+        Listed, Option(metavar="LIST", help="Only these sites, such as V00,V02.")
+    ] = None,
+    tables: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder of Seamless's CSV files.")
+    ] = None,
     genders: Annotated[
-        Path | None, Option(metavar="FILE", help="site, participant_id, gender.")
+        Path | None, Option(metavar="FILE", help="A table of site, participant_id and gender.")
     ] = None,
     rotations: Rotations = None,
     seconds: Annotated[float, Option(help="A clip's length, give or take a quarter.")] = 20,
-    min_turns: Annotated[int, Option(help="In a clip.")] = 4,
-    min_speech: Annotated[float, Option(help="Seconds, by each person.")] = 2,
-    max_silence: Annotated[float, Option(help="A share of the clip.")] = 0.4,
-    max_clipping: Annotated[float, Option(help="A share of the samples.")] = 0.001,
-    max_length_gap: Annotated[float, Option(help="Seconds between a pair's files.")] = 0.1,
+    min_turns: Annotated[int, Option(help="The fewest turns that a clip may have.")] = 4,
+    min_speech: Annotated[
+        float, Option(help="The fewest seconds that each person must speak in a clip.")
+    ] = 2,
+    max_silence: Annotated[
+        float, Option(help="The largest share of a clip that may be silent.")
+    ] = 0.4,
+    max_clipping: Annotated[
+        float, Option(help="The largest share of a microphone's samples that may clip.")
+    ] = 0.001,
+    max_length_gap: Annotated[
+        float, Option(help="The most seconds by which a pair's files may differ in length.")
+    ] = 0.1,
     transcriber: Annotated[str, Option(metavar="SPEC", help="A Whisper model.")] = "hf:default",
-    language: Annotated[str | None, Option(help="Such as en. [default: detect]")] = None,
+    language: Annotated[
+        str | None, Option(help="The language spoken, such as en. [default: detect]")
+    ] = None,
     allow_upload: AllowUpload = False,
     download: Download = False,
     mirror: Mirror = None,
     enough: Annotated[
-        int | None, Option(metavar="N", help="Dyads to download a site and label.")
+        int | None, Option(metavar="N", help="How many dyads to download for each site and label.")
     ] = None,
 ) -> "ScanSettings":
     """The options of a scan, which `scan` and `dyads` share."""
@@ -87,12 +113,16 @@ def _scanning(
 
 def _design(
     per_cell: Annotated[int, Option(metavar="N", help="Dyads in each cell.")] = 8,
-    seed: Annotated[int, Option(metavar="S", help="Another gives another selection.")] = 0,
-    label: Annotated[str, Option(metavar="COLUMN", help="What is to be told.")] = "relationship",
+    seed: Annotated[int, Option(metavar="S", help="Seeds the selection.")] = 0,
+    label: Annotated[
+        str, Option(metavar="COLUMN", help="The column that respondents are to tell.")
+    ] = "relationship",
     factors: Annotated[
         str, Option(metavar="LIST", help="Columns to cross with the label, or none.")
     ] = "vendor_id,gender_config",
-    keep: Annotated[Listed, Option(metavar="COLUMN=VALUES", help="Only these.")] = None,
+    keep: Annotated[
+        Listed, Option(metavar="COLUMN=VALUES", help="Only dyads with one of these values.")
+    ] = None,
 ) -> "Design":
     """The options of a selection, which `select` and `dyads` share."""
     allowed = {}
@@ -117,13 +147,15 @@ def _column(name: str) -> str:
 
 
 def _rendering(
-    height: Annotated[int, Option(metavar="PIXELS", help="Of the video.")] = 720,
-    fps: Annotated[int, Option(help="Of the video.")] = 30,
+    height: Annotated[int, Option(metavar="PIXELS", help="The height of the videos.")] = 720,
+    fps: Annotated[int, Option(help="The frame rate of the videos.")] = 30,
     rotations: Rotations = None,
     licence: Annotated[
-        str | None, Option("--licence", "--license", help="For your own recordings.")
+        str | None, Option("--licence", "--license", help="The licence of your own recordings.")
     ] = None,
-    question: Annotated[str | None, Option(help="In place of the usual wording.")] = None,
+    question: Annotated[
+        str | None, Option(help="The question, in place of the usual wording.")
+    ] = None,
     download: Download = False,
     mirror: Mirror = None,
 ) -> "RenderSettings":
@@ -181,7 +213,9 @@ def scan(
 @build.command()
 @with_options(_design)
 def select(
-    design: "Design", candidates: Annotated[Path, Argument(help="From scan.")], out: File
+    design: "Design",
+    candidates: Annotated[Path, Argument(help="The table that `build scan` wrote.")],
+    out: File,
 ) -> None:
     """Fill each cell with dyads, half early and half late, with nobody twice."""
     from thinslice.building.views import selection_section
@@ -194,7 +228,7 @@ def select(
 @with_options(_rendering)
 def render(
     rendering: "RenderSettings",
-    selection: Annotated[Path, Argument(help="From select.")],
+    selection: Annotated[Path, Argument(help="The table that `build select` wrote.")],
     out: Folder,
 ) -> None:
     """Write a selection's sound, video, transcripts, manifest and card."""
@@ -208,10 +242,18 @@ def questions(
         list[Path], Argument(help="Annotation files in any format, or folders of them.")
     ],
     out: Folder,
-    videos: Annotated[Path | None, Option(metavar="DIR", help="[default: beside them]")] = None,
-    dataset: Annotated[str, Option(metavar="NAME", help="Starts each video's id.")] = "lab",
-    reach: Annotated[float, Option(metavar="SECONDS", help="On each side of a keyframe.")] = 6,
-    seed: Annotated[int, Option(help="For distractors, letters and colours.")] = 0,
+    videos: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The folder of videos. [default: beside the annotations]"),
+    ] = None,
+    dataset: Annotated[
+        str, Option(metavar="NAME", help="The name that starts each video's id.")
+    ] = "lab",
+    reach: Annotated[
+        float,
+        Option(metavar="SECONDS", help="How far a clip reaches on each side of its keyframe."),
+    ] = 6,
+    seed: Annotated[int, Option(help="Seeds the distractors, letters and colours.")] = 0,
     keep_all: Annotated[bool, Option("--keep-all", help="Do not balance the answers.")] = False,
     mapping: Annotated[
         Path | None, Option(metavar="FILE", help="TOML that says what your tiers and codes hold.")
@@ -256,7 +298,7 @@ def example(
 @build.command()
 def blind(
     bench: options.Bench,
-    out: Annotated[Path, Option(metavar="DIR", help="The public part.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the public part.")],
     key: Annotated[Path, Option(metavar="FILE", help="The private key, to keep elsewhere.")],
     data: options.Data = None,
     split: options.Split = None,

@@ -19,13 +19,15 @@ def cluster_options(
         str | None, Option(metavar="ADDRESS", help="Use a Ray cluster: local, auto or HOST:PORT.")
     ] = None,
     workers: Annotated[
-        int | None, Option(metavar="N", help="With --ray. [default: all that fit]")
+        int | None,
+        Option(metavar="N", help="With --ray: how many workers. [default: all that fit]"),
     ] = None,
     worker_cpus: Annotated[
-        int | None, Option(metavar="N", help="With --ray. [default: up to 4]")
+        int | None, Option(metavar="N", help="With --ray: each worker's CPUs. [default: up to 4]")
     ] = None,
     worker_gpus: Annotated[
-        float | None, Option(metavar="N", help="With --ray. [default: 1, if any]")
+        float | None,
+        Option(metavar="N", help="With --ray: each worker's GPUs. [default: 1, if any]"),
     ] = None,
     worker_timeout: Annotated[
         float | None,

@@ -42,7 +42,7 @@ def measure(
         Option(metavar="NAME", help="A tier that holds speech. May be repeated, and may hold a *."),
     ] = None,
     split: options.Split = None,
-    seed: Annotated[int, Option(min=0, metavar="N", help="For the shuffled pairs.")] = 0,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the shuffled pairs.")] = 0,
 ) -> None:
     """Measure each dyad's turn-taking, voices and movement."""
     from thinslice.analysis.cues.summary import summarise

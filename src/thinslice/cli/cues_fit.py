@@ -47,7 +47,7 @@ def fit(
     permutations: Annotated[
         int, Option(metavar="N", help="Shuffles of the labels. 0 skips the test.")
     ] = 999,
-    seed: Annotated[int, Option(metavar="N", help="For the folds and the shuffles.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the folds and the shuffles.")] = 0,
     arm: Annotated[
         str | None, Option(metavar="NAME", help="The run's arm. [default: what the cues need]")
     ] = None,

@@ -23,14 +23,21 @@ def lens(
     ] = None,
     labels: Annotated[
         Path | None,
-        Option(metavar="TABLE|SET", help="[default: the set that was run or rated]"),
+        Option(
+            metavar="TABLE|SET", help="Each dyad's label. [default: the set that was run or rated]"
+        ),
     ] = None,
     ratings: Annotated[
-        Path | None, Option(metavar="FILE", help="[default: the set's human_ratings.csv]")
+        Path | None,
+        Option(metavar="FILE", help="Raters' answers. [default: the set's human_ratings.csv]"),
     ] = None,
     length: Annotated[
         str | None,
-        Option("--slice", metavar="SECONDS|whole", help="[default: the table's longest]"),
+        Option(
+            "--slice",
+            metavar="SECONDS|whole",
+            help="Which slice to use. [default: the table's longest]",
+        ),
     ] = None,
     cue: Cues = None,
     each: Annotated[
@@ -85,7 +92,7 @@ def curve(
     folds: Annotated[
         int | None, Option(metavar="N", help="At most this many groups of people. [default: 10]")
     ] = None,
-    seed: Annotated[int, Option(min=0, metavar="N", help="For the folds.")] = 0,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the folds.")] = 0,
     column: Annotated[
         str, Option(metavar="NAME", help="The column of labels in their table.")
     ] = "relationship",

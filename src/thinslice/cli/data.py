@@ -39,7 +39,11 @@ def fetch(
         Path | None, Option(metavar="FILE", help="NEST: YouTube cookies, in Netscape format.")
     ] = None,
     talkbank_login: Annotated[
-        str | None, Option(metavar="URL", help="NEST: if it moves. Also TALKBANK_LOGIN_URL.")
+        str | None,
+        Option(
+            metavar="URL",
+            help="NEST: TalkBank's login address, if it moves. Also TALKBANK_LOGIN_URL.",
+        ),
     ] = None,
     retries: options.Retries = 5,
 ) -> None:
@@ -83,10 +87,10 @@ def check(
 @with_options(options.settings_named("frames", "fps", "max_size", "clock", "decode_timeout"))
 def frames(
     settings: Settings,
-    video: Annotated[Path, Argument(metavar="VIDEO")],
+    video: Annotated[Path, Argument(metavar="VIDEO", help="A video file.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write NNNNNN.png.")],
-    start_frame: Annotated[int, Option(metavar="N", help="Zero-based, included.")] = 0,
-    end_frame: Annotated[int | None, Option(metavar="N", help="Not included.")] = None,
+    start_frame: Annotated[int, Option(metavar="N", help="The first frame, counted from 0.")] = 0,
+    end_frame: Annotated[int | None, Option(metavar="N", help="The frame after the last.")] = None,
 ) -> None:
     """Write the frames that a model would see."""
     sampling = thinslice.Sampling(
@@ -133,7 +137,9 @@ def websafe(
     data: options.Data = None,
     split: options.Split = None,
     abr: Annotated[str, Option("--abr", "--bitrate", help="The MP3 bitrate.")] = "192k",
-    out: Annotated[Path | None, Option(metavar="DIR", help="[default: CONFIG/websafe]")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write. [default: CONFIG/websafe]")
+    ] = None,
 ) -> None:
     """Write loudness-normalised MP3 and 720p video for browsers, and measure them."""
     made = thinslice.websafe(thinslice.load_benchmark(bench, data, split=split), out, bitrate=abr)
@@ -157,7 +163,9 @@ def transcribe(
     split: options.Split = None,
     skip_bad_rows: options.SkipBadRows = False,
     model: Annotated[str, Option(metavar="SPEC", help="A Whisper model.")] = "hf:default",
-    language: Annotated[str | None, Option(help="Such as en. [default: detect]")] = None,
+    language: Annotated[
+        str | None, Option(help="The language spoken, such as en. [default: detect]")
+    ] = None,
     device: options.Device = "auto",
     dtype: options.Dtype = "auto",
     json: options.Json = False,

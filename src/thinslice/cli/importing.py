@@ -51,7 +51,8 @@ def import_(
         ),
     ] = None,
     arm: Annotated[
-        str | None, Option(metavar="NAME", help="The same, by the benchmark's name for it.")
+        str | None,
+        Option(metavar="NAME", help="What the model got, by the benchmark's name for it."),
     ] = None,
     epoch: Annotated[
         int | None, Option(metavar="N", help="Which of an Inspect log's epochs to import.")

@@ -26,7 +26,9 @@ SkipBadRows = Annotated[
 Key = Annotated[Path | None, Option(metavar="FILE", help="A blind set's private key.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 Limit = Annotated[int | None, Option(metavar="N", help="Only the first N questions.")]
-Retries = Annotated[int, Option(min=0, metavar="N", help="After a failure that may pass.")]
+Retries = Annotated[
+    int, Option(min=0, metavar="N", help="Further tries after a failure that may pass.")
+]
 Device = Annotated[str, Option(help="For local models: auto, cpu, mps, cuda or cuda:N.")]
 Dtype = Annotated[str, Option(help="For local models: auto, float32, bfloat16, float16 or int8.")]
 

@@ -65,12 +65,23 @@ def plan(
             help="Your name for a column of `agreement`, or for correct, key, response or rt_ms.",
         ),
     ] = None,
-    variable: Annotated[Names, Option(metavar="NAME", help="As for `agreement`.")] = None,
-    rater: Annotated[Names, Option(metavar="NAME", help="As for `agreement`.")] = None,
+    variable: Annotated[
+        Names, Option(metavar="NAME", help="Only these variables, or columns.")
+    ] = None,
+    rater: Annotated[
+        Names, Option(metavar="NAME", help="Only these raters, or raters' columns.")
+    ] = None,
     model: Annotated[Names, Option(metavar="RATER", help="A model, which is left out.")] = None,
-    kind: Annotated[Names, Option(metavar="VARIABLE=KIND", help="As for `agreement`.")] = None,
-    missing: Annotated[Names, Option(metavar="TEXT", help="As for `agreement`.")] = None,
-    window: Annotated[float | None, Option(metavar="SECONDS", help="As for `agreement`.")] = None,
+    kind: Annotated[
+        Names, Option(metavar="VARIABLE=KIND", help="A variable is a category, ordinal or a scale.")
+    ] = None,
+    missing: Annotated[
+        Names, Option(metavar="TEXT", help="What marks a missing rating, such as 99.")
+    ] = None,
+    window: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="The window, for timed codes with no codebook."),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Work out from a pilot how many raters and clips a study needs."""

@@ -152,14 +152,16 @@ def report(
         list[Path] | None, Option(metavar="DIR", help="Include an audit's controls.")
     ] = None,
     ratings: Annotated[
-        Path | None, Option(metavar="FILE", help="[default: the data's human_ratings.csv]")
+        Path | None,
+        Option(metavar="FILE", help="Raters' answers. [default: the data's human_ratings.csv]"),
     ] = None,
     cues: Annotated[
         list[Path] | None,
         Option(metavar="TABLE", help="Add the lens model, and the curve of several slices."),
     ] = None,
     labels: Annotated[
-        Path | None, Option(metavar="TABLE|SET", help="For --cues. [default: the runs' set]")
+        Path | None,
+        Option(metavar="TABLE|SET", help="The labels for --cues. [default: the runs' set]"),
     ] = None,
     column: Columns = None,
     with_media: Annotated[

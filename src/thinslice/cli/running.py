@@ -195,7 +195,7 @@ def _print_estimates(estimates: "Estimates", title: object) -> None:
 def judge(
     money: Settings,
     loader: Loader,
-    run: Annotated[Path, Argument(metavar="RUN")],
+    run: Annotated[Path, Argument(metavar="RUN", help="A run's folder.")],
     model: Annotated[str, Spec],
     metric: Annotated[Listed, Option(help="Only similarity, or only recall.")] = None,
     rubric: Annotated[

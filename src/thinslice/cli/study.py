@@ -32,7 +32,9 @@ def serve(
     split: Annotated[str | None, Option(metavar="NAME", help="The split or config to use.")] = None,
     key: options.Key = None,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", help="0 picks a free one.")] = 8000,
+    port: Annotated[
+        int, Option(metavar="N", help="The port to listen on; 0 picks a free one.")
+    ] = 8000,
 ) -> None:
     """Serve the study until Ctrl-C. The same command again goes on with it."""
     design = thinslice.StudySettings.read(settings) if settings else None
@@ -67,7 +69,9 @@ def export(
 
 
 @study.command()
-def withdraw(db: Db, rater: Annotated[str, Argument(help="A platform id, or a receipt.")]) -> None:
+def withdraw(
+    db: Db, rater: Annotated[str, Argument(help="The rater's platform id, or their receipt.")]
+) -> None:
     """Delete all of one rater's data."""
     thinslice.withdraw_rater(db, rater)
     log.info("Deleted. Export again, and replace any earlier export or backup.")

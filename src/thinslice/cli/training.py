@@ -28,24 +28,36 @@ def train(
     settings: Settings,
     bench: options.Bench,
     out: Annotated[Path, Option(metavar="ADAPTER", help="The adapter's folder.")],
-    model: Annotated[str, Option(metavar="SPEC", help="hf:REPO_OR_FOLDER.")] = "hf:default",
+    model: Annotated[
+        str, Option(metavar="SPEC", help="The model to tune, as hf:REPO_OR_FOLDER.")
+    ] = "hf:default",
     data: options.Data = None,
     rank: Annotated[int, Option(help="LoRA's rank.")] = 16,
     alpha: Annotated[float | None, Option(help="LoRA's scale. [default: twice the rank]")] = None,
-    dropout: Annotated[float, Option(help="Before each LoRA layer.")] = 0.05,
+    dropout: Annotated[float, Option(help="The dropout before each LoRA layer.")] = 0.05,
     target_modules: Annotated[
-        list[str] | None, Option(metavar="LIST", help="Such as q_proj,v_proj. [default: all]")
+        list[str] | None,
+        Option(metavar="LIST", help="The layers to tune, such as q_proj,v_proj. [default: all]"),
     ] = None,
-    learning_rate: Annotated[float, Option("--learning-rate", "--lr", help="Its peak.")] = 2e-4,
+    learning_rate: Annotated[
+        float, Option("--learning-rate", "--lr", help="The learning rate at its peak.")
+    ] = 2e-4,
     epochs: Annotated[int, Option(help="Passes over the examples.")] = 3,
-    max_steps: Annotated[int | None, Option(metavar="N", help="In place of --epochs.")] = None,
-    accumulation: Annotated[int, Option(metavar="N", help="Examples a step, over all GPUs.")] = 8,
-    validation_share: Annotated[float, Option(help="Held out, by source video.")] = 0.1,
-    seed: Annotated[int, Option(help="For the held-out videos, the order and the weights.")] = 0,
-    gradient_checkpointing: Annotated[
-        bool | None, Option(help="Slower, in less memory. [default: on, except on a CPU]")
+    max_steps: Annotated[
+        int | None, Option(metavar="N", help="The number of steps, in place of --epochs.")
     ] = None,
-    checkpoint_every: Annotated[int, Option(metavar="STEPS", help="And after each epoch.")] = 10,
+    accumulation: Annotated[int, Option(metavar="N", help="Examples a step, over all GPUs.")] = 8,
+    validation_share: Annotated[
+        float, Option(help="The share to hold out, by source video.")
+    ] = 0.1,
+    seed: Annotated[int, Option(help="Seeds the held-out videos, the order and the weights.")] = 0,
+    gradient_checkpointing: Annotated[
+        bool | None,
+        Option(help="Train more slowly, in less memory. [default: on, except on a CPU]"),
+    ] = None,
+    checkpoint_every: Annotated[
+        int, Option(metavar="STEPS", help="Save this often, and after each epoch.")
+    ] = 10,
     limit: options.Limit = None,
     skip_bad_rows: options.SkipBadRows = False,
     device: options.Device = "auto",
