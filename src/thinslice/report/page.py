@@ -1,16 +1,10 @@
 """One self-contained HTML page."""
 
-import base64
-import hashlib
 from collections.abc import Mapping, Sequence
-from importlib import resources
 from pathlib import Path
-
-import jinja2
 
 from thinslice.analysis.scoring.pairing import Against, open_pairing
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun
-from thinslice.core import VERSION
 from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.core.files import write_text
@@ -41,9 +35,9 @@ def write_report(
     """
     # Here, so that commands which only print views do not load the chart and video libraries.
     from thinslice.analysis.auditing import read_audit
-    from thinslice.report.browser import browser_data
     from thinslice.report.contents import chapters, ratings_chapter
     from thinslice.report.exports import export as export_files
+    from thinslice.report.rendering import render_page
 
     out = Path(out)
     if out.is_dir() or (out.exists() and out.suffix.casefold() not in (".html", ".htm")):
@@ -72,25 +66,8 @@ def write_report(
 
         # Each run's details stay last.
         contents.insert(-1, cues_chapter(cues, labels, opened, ratings_file, columns, key))
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("thinslice.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    script = (resources.files("thinslice.report") / "templates" / "browser.js").read_text("utf-8")
-    page = templates.get_template("report.html").render(
-        chapters=contents,
-        note=note,
-        has_runs=bool(opened),
-        kind_label="Variable" if all(run.rules.is_codebook for run in opened) else "Subtype",
-        with_media=with_media,
-        version=VERSION,
-        licences=list(dict.fromkeys(run.rules.licence for run in opened if run.rules.licence)),
-        data=browser_data(opened, media_limit if with_media else 0),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    page = render_page(
+        opened, media_limit=media_limit if with_media else None, chapters=contents, note=note
     )
     write_text(out, page)
     if with_media:
