@@ -1,14 +1,27 @@
 """A set's leaderboard: runs beside its raters, its shipped models and its published scores."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from pathlib import Path
 
 from thinslice.analysis.raters.against_crowd import AgainstCrowd, against_crowd
 from thinslice.analysis.raters.crowd import RatingsScore, summarise_ratings
-from thinslice.analysis.raters.ratings import ALIASES, Ratings, ratings_beside, read_ratings
-from thinslice.analysis.raters.votes import count_votes
-from thinslice.analysis.scoring.open_answers import OpenScore
+from thinslice.analysis.raters.entries import Disagreement, Entry, Kind, Leaderboard
+from thinslice.analysis.raters.ratings import (
+    ALIASES,
+    ONLY_MODALITY,
+    Ratings,
+    ratings_beside,
+    read_ratings,
+)
+from thinslice.analysis.raters.votes import Votes, count_votes
+from thinslice.analysis.scoring.ranking import (
+    OTHER_DATA,
+    Yardstick,
+    declined_too_many,
+    merit,
+    rank_runs,
+)
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun, open_runs
 from thinslice.analysis.scoring.summary import Score, summarise
 from thinslice.analysis.scoring.trials import Trial
@@ -17,96 +30,17 @@ from thinslice.benchmarks.definition import CROWD, RATER_MEAN, Shipped, Stated, 
 from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.stats.detection import Detection
-from thinslice.stats.intervals import Interval
 from thinslice.stats.paired import holm
 
-Kind = Literal["people", "shipped", "run"]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Entry:
-    """One row of a leaderboard."""
-
-    modality: str
-    """The arm, or the inputs where the set has no arms."""
-    name: str
-    """The respondent."""
-    kind: Kind
-    """Whether it is people, a model whose answers came with the data, or one of the user's runs."""
-    protocol: str | None = None
-    """A run's protocol."""
-    is_sample: bool = False
-    """Whether a run asked only a sample, and so is ranked below all that are whole."""
-    is_trained: bool = False
-    """Whether a run's model learnt from labels, as a model of cues or an adapter has."""
-    trials: int
-    """How many multiple-choice answers it gave: where there is a key, to questions in it."""
-    excluded: int = 0
-    """How many questions it never had its say on."""
-    accuracy: float | None
-    """The share right."""
-    interval: Interval | None
-    """Its 95% interval."""
-    macro_accuracy: float | None
-    """The macro mean, where the rules have one."""
-    macro_interval: Interval | None
-    """Its 95% interval."""
-    detection: Detection
-    """Its d′ and criterion, where the rules have a signal."""
-    open: OpenScore | None = None
-    """Its scores on open questions, if it had any."""
-    against_crowd: AgainstCrowd | None = None
-    """A model against the crowd of the same modality."""
-
-    @property
-    def headline(self) -> float | None:
-        """The macro mean where the rules have one, else accuracy."""
-        return self.accuracy if self.macro_accuracy is None else self.macro_accuracy
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Disagreement:
-    """A stated result that the shipped trials do not give."""
-
-    modality: str
-    """The arm."""
-    name: str
-    """The respondent."""
-    stated: float | None
-    """The accuracy in the table of results; `None` if it has no such row."""
-    rebuilt: float | None
-    """The accuracy of the trials; `None` if there are none."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Leaderboard:
-    """All the respondents to one set."""
-
-    rules: Rules
-    """The set's title, scoring, published scores and caveats."""
-    entries: Sequence[Entry]
-    """The rows, by arm and then best first."""
-    people: Mapping[str, RatingsScore]
-    """The raters' scores in full, by modality."""
-    runs: Mapping[str, Score]
-    """The runs' scores in full, by name."""
-    checked: int | None
-    """How many stated results there were; `None` without a table of results."""
-    disagreements: Sequence[Disagreement]
-    """Where those differ from the trials."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `leaderboard --json` prints."""
-        published = self.rules.published.scores if self.rules.published else ()
-        return {
-            "title": self.rules.title,
-            "entries": list(map(asdict, self.entries)),
-            "people": {modality: score.to_dict() for modality, score in self.people.items()},
-            "runs": {name: score.to_dict() for name, score in self.runs.items()},
-            "published": list(map(asdict, published)),
-            "checked": self.checked,
-            "disagreements": list(map(asdict, self.disagreements)),
-        }
+__all__ = [
+    "Disagreement",
+    "Entry",
+    "Kind",
+    "Leaderboard",
+    "build_leaderboard",
+    "leaderboard",
+    "unlocked_data",
+]
 
 
 def leaderboard(
@@ -115,10 +49,12 @@ def leaderboard(
     *,
     columns: Mapping[str, str] | None = None,
     key: RunPath | None = None,
+    ratings: RunPath | None = None,
 ) -> Leaderboard:
     """Place runs among all else that is known of a set.
 
     Given only a benchmark's name, the set is that of the first run, and no data are needed.
+    `ratings` takes the place of the table in the set's folder.
     `columns` maps our column names to those of the set's ratings and shipped tables.
     """
     data = benchmark if isinstance(benchmark, Benchmark) else None
@@ -133,12 +69,12 @@ def leaderboard(
         choices = ", ".join(dict.fromkeys(known))
         raise InputError(f"There is no column {min(unknown)!r} to map. Choose from {choices}.")
 
-    ratings, shipped = None, None
+    ratings_file, shipped = Path(ratings).expanduser() if ratings else None, None
     if data:
         shipped = data.definition.read_shipped(data, columns)
-        if path := ratings_beside(data.folder):
-            ratings = read_ratings(path, data, columns, strict=False)
-    board = build_leaderboard(rules, opened, data, ratings, shipped)
+        ratings_file = ratings_file or ratings_beside(data.folder)
+    rated = read_ratings(ratings_file, data, columns, strict=False) if ratings_file else None
+    board = build_leaderboard(rules, opened, data, rated, shipped)
     if not board.entries and not rules.published:
         raise InputError(
             f"{rules.title} has no ratings/human_ratings.csv and no models' results in its "
@@ -166,40 +102,59 @@ def build_leaderboard(
     people = summarise_ratings(ratings)
     votes = {modality: count_votes(rated) for modality, rated in ratings.by_modality.items()}
 
-    def model_entry(system: System, kind: Kind, score: Score, trials: Sequence[Trial]) -> Entry:
-        crowd = against_crowd(trials, votes.get(system.modality, {}), rules)
-        entry = replace(_entry(system, kind, score), against_crowd=crowd)
+    shipped_trials = _shipped_trials(benchmark, shipped)
+    whole = _answered_by_others(votes, shipped_trials)
+
+    def model_entry(
+        system: System, kind: Kind, score: Score, trials: Sequence[Trial], why_apart: str | None
+    ) -> Entry:
+        entry = replace(_entry(system, kind, score), unranked_because=why_apart)
+        if why_apart is None:
+            crowd = against_crowd(trials, _crowd_for(system.modality, votes), rules)
+            entry = replace(entry, against_crowd=crowd)
         if keyed := [trial for trial in trials if trial.is_keyed and not trial.is_open]:
             answered = sum(trial.coverage for trial in keyed if not trial.excluded_for)
             return replace(entry, trials=round(answered))  # Coders may have keyed only some.
         return entry
 
     entries = [entry for modality in people for entry in _people(modality, people[modality])]
-    for system, trials in _shipped_trials(benchmark, shipped).items():
+    for system, trials in shipped_trials.items():
         score = summarise(trials, rules, system.name, None, {})
-        entries.append(model_entry(system, "shipped", score, trials))
+        why_apart = whole.misfit(trials) or declined_too_many(trials, rules)
+        entries.append(model_entry(system, "shipped", score, trials, why_apart))
     disagreements = [] if shipped.stated is None else _disagreements(entries, shipped.stated)
     on_this_set = _runs_on(benchmark, rules, runs, same_table=bool(entries))
+    ranking = rank_runs(on_this_set, whole)
     for run in runs:
-        modality = _modality_of(run, rules)
-        if run not in on_this_set:
+        modality, why_apart = _modality_of(run, rules), ranking.apart.get(run)
+        if run not in on_this_set or why_apart == OTHER_DATA:
             log.warning(f"{run.name} is on other data than {rules.title}, so it stands apart.")
-            modality += ", other data"
-        entries.append(model_entry(System(modality, run.name), "run", run.score, run.trials))
+            modality, why_apart = f"{modality}, other data", OTHER_DATA
+        system = System(modality, run.name)
+        entries.append(model_entry(system, "run", run.score, run.trials, why_apart))
     return Leaderboard(
         rules=rules,
-        entries=_corrected(_ranked(entries, rules)),
+        entries=_corrected(_ranked(entries, rules, ranking.judge)),
         people=people,
         runs={run.name: run.score for run in runs},
         checked=None if shipped.stated is None else len(shipped.stated),
         disagreements=disagreements,
+        judge=ranking.judge,
     )
 
 
-def merit(headline: float | None, open_score: OpenScore | None) -> list[float]:
-    """What ranks a respondent: multiple choice and then, to break a tie, open answers."""
-    marks = [headline, open_score.similarity, open_score.rouge_l] if open_score else [headline]
-    return [mark or 0.0 for mark in marks]
+def _crowd_for(modality: str, votes: Mapping[str, Mapping[str, Votes]]) -> Mapping[str, Votes]:
+    """The votes that a model meets. Ratings that name no modality meet every model."""
+    return votes.get(modality) or votes.get(ONLY_MODALITY, {})
+
+
+def _answered_by_others(
+    votes: Mapping[str, Mapping[str, Votes]], shipped: Mapping[System, Sequence[Trial]]
+) -> Yardstick:
+    """The questions of the fullest crowd or shipped model."""
+    crowds = [Yardstick(frozenset(of_modality)) for of_modality in votes.values()]
+    models = map(Yardstick.of, shipped.values())
+    return max([*crowds, *models], key=lambda one: len(one.ids), default=Yardstick(frozenset()))
 
 
 def _modality_of(run: ScoredRun, rules: Rules) -> str:
@@ -294,14 +249,14 @@ def _people(modality: str, score: RatingsScore) -> Iterator[Entry]:
     )
 
 
-def _ranked(entries: Sequence[Entry], rules: Rules) -> list[Entry]:
-    """Best first, within each arm if the set has arms. Samples come last."""
-    ranked = sorted(entries, key=lambda entry: merit(entry.headline, entry.open), reverse=True)
-    ranked.sort(key=lambda entry: entry.is_sample)
+def _ranked(entries: Sequence[Entry], rules: Rules, judge: str | None) -> list[Entry]:
+    """Best first, within each arm if the set has arms. The unranked follow in the order given."""
+    ranked = [entry for entry in entries if entry.is_ranked]
+    ranked.sort(key=lambda entry: merit(entry.headline, entry.open, judge), reverse=True)
     if rules.arms:
         order = list(dict.fromkeys([*rules.arms, *(entry.modality for entry in entries)]))
         ranked.sort(key=lambda entry: order.index(entry.modality))
-    return ranked
+    return [*ranked, *(entry for entry in entries if not entry.is_ranked)]
 
 
 def _corrected(entries: Sequence[Entry]) -> list[Entry]:

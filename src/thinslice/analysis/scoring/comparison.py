@@ -9,6 +9,7 @@ from thinslice.analysis.scoring.open_answers import RANGES, overlap_of, verdict_
 from thinslice.analysis.scoring.pairing import Against, Pairing, open_pairing
 from thinslice.analysis.scoring.rates import macro_cells
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun
+from thinslice.analysis.scoring.same_data import asks_otherwise, is_other_data, saw_same_media
 from thinslice.analysis.scoring.trials import Trial
 from thinslice.benchmarks import Rules
 from thinslice.core.errors import InputError
@@ -17,6 +18,8 @@ from thinslice.stats.intervals import codes
 from thinslice.stats.paired import Difference, holm, paired_difference
 
 UNKNOWN = "unknown"
+HEADLINES = ("macro_accuracy", "accuracy", "similarity", "rouge_l")
+"""The first of these that was tested stands for a pair of runs."""
 ACCURACY_ON = "accuracy: "
 """What a measure's name has before a codebook's variable."""
 
@@ -55,13 +58,23 @@ class Comparison:
     not_common: int
     """How many only one did."""
     changed_questions: int
-    """How many common questions differ in wording or reference."""
+    """How many more share an id but differ in wording or reference, and so are not paired."""
     changed_media: int
     """How many common clips differ in content, where both runs had the same inputs."""
     measures: Sequence[Measure]
     """The difference in each score that both have."""
     seen_in_training: Sequence[str] = ()
     """Common sources that either run's adapter was trained on."""
+    is_other_data: bool = False
+    """Whether the runs share ids that stand for other questions. Nothing is then paired."""
+    judge: str | None = None
+    """The judge of both runs' open answers, if they have had the same one."""
+
+    @property
+    def headline(self) -> Measure | None:
+        """The measure that stands for the pair; `None` if nothing was paired."""
+        measures = {measure.name: measure for measure in self.measures}
+        return next((measures[name] for name in HEADLINES if name in measures), None)
 
     def to_dict(self) -> dict[str, Any]:
         """What `compare --json` prints for this pair."""
@@ -86,16 +99,25 @@ def compare_pairing(pairing: Pairing) -> list[Comparison]:
     for run in pairing.runs:
         run.require_references("a comparison")
     comparisons = compare_pairs(pairing.pairs_to_test())
-    if not any(comparison.measures for comparison in comparisons):
-        raise InputError(
-            "These runs have no answered question in common. Check their sets and filters."
+    if any(comparison.measures for comparison in comparisons):
+        return comparisons
+    fix = "Check their sets and filters."
+    if any(comparison.is_other_data for comparison in comparisons):
+        fix = (
+            "They are on different data, in which the same ids stand for other questions or clips. "
+            "Run both models on one set."
         )
-    return comparisons
+    raise InputError(f"These runs have no answered question in common. {fix}")
 
 
-def compare_pairs(pairs: Iterable[tuple[ScoredRun, ScoredRun]]) -> list[Comparison]:
-    """Compare these pairs of runs, correcting each measure's tests together."""
-    comparisons = [_compare(first, second) for first, second in pairs]
+def compare_pairs(
+    pairs: Iterable[tuple[ScoredRun, ScoredRun]], judge: str | None = None
+) -> list[Comparison]:
+    """Compare these pairs of runs, correcting each measure's tests together.
+
+    Open answers are compared under `judge`, or else the latest that both of a pair have had.
+    """
+    comparisons = [_compare(first, second, judge) for first, second in pairs]
     p_values: dict[str, list[float]] = {}
     for comparison in comparisons:
         for measure in comparison.measures:
@@ -112,7 +134,7 @@ def compare_pairs(pairs: Iterable[tuple[ScoredRun, ScoredRun]]) -> list[Comparis
     return list(map(with_correction, comparisons))
 
 
-def _compare(first: ScoredRun, second: ScoredRun) -> Comparison:
+def _compare(first: ScoredRun, second: ScoredRun, judge: str | None) -> Comparison:
     if first.rules.name != second.rules.name:
         raise InputError(
             f"{first.name} is {first.rules.title} and {second.name} is {second.rules.title}. "
@@ -122,17 +144,28 @@ def _compare(first: ScoredRun, second: ScoredRun) -> Comparison:
     pairs = [Pair(trial, seconds[name]) for name, trial in firsts.items() if name in seconds]
     if first.stored.set_file:  # Two sets whose rows are numbered share ids, and nothing else.
         pairs = [pair for pair in pairs if _is_about_one_thing(pair, first.rules)]
+    shared_ids, changed = len(pairs), sum(asks_otherwise(*pair) for pair in pairs)
+    on_other_data = is_other_data(first, second)
+    if on_other_data:
+        shared_ids, pairs = 0, []
+    pairs = [pair for pair in pairs if not asks_otherwise(*pair)]
+    judge = _shared_judge(first, second, preferred=judge)
     seen = {*(first.spec.seen_in_training or ()), *(second.spec.seen_in_training or ())}
     return Comparison(
         first=first.name,
         second=second.name,
         differences=_spec_differences(first, second),
         common=len(pairs),
-        not_common=len(firsts) + len(seconds) - 2 * len(pairs),
-        changed_questions=sum(map(_has_changed, pairs)),
+        not_common=len(firsts) + len(seconds) - 2 * shared_ids,
+        changed_questions=changed,
         seen_in_training=sorted(seen.intersection(pair.first.source for pair in pairs)),
         changed_media=len(_changed_clips(pairs, first, second)),
-        measures=[*_choice_measures(pairs, first.rules), *_open_measures(pairs, first, second)],
+        measures=[
+            *_choice_measures(pairs, first.rules),
+            *_open_measures(pairs, first, second, judge),
+        ],
+        is_other_data=on_other_data,
+        judge=judge,
     )
 
 
@@ -146,9 +179,10 @@ def _is_about_one_thing(pair: Pair, rules: Rules) -> bool:
     return one.clip_id == other.clip_id if rules.inputs else one.wording.text == other.wording.text
 
 
-def _has_changed(pair: Pair) -> bool:
-    one, other = pair.first.question, pair.second.question
-    return not one.wording.is_like(other.wording) or one.reference != other.reference
+def _shared_judge(first: ScoredRun, second: ScoredRun, preferred: str | None) -> str | None:
+    seconds_judges = {judge.name for judge in second.judges}
+    shared = [judge.name for judge in first.judges if judge.name in seconds_judges]
+    return preferred if preferred in shared else next(iter(shared), None)
 
 
 def _spec_differences(first: ScoredRun, second: ScoredRun) -> dict[str, tuple[Any, Any]]:
@@ -170,16 +204,8 @@ def _spec_differences(first: ScoredRun, second: ScoredRun) -> dict[str, tuple[An
 
 
 def _changed_clips(pairs: Sequence[Pair], first: ScoredRun, second: ScoredRun) -> set[str]:
-    hashes_differ_anyway = first.spec.uses_keyframe != second.spec.uses_keyframe
-    if first.spec.inputs != second.spec.inputs or hashes_differ_anyway:
-        return set()
-    changed = set()
-    for pair in pairs:
-        question = pair.first.question
-        one, other = (run.stored.last_answers[question.id].media_hash for run in (first, second))
-        if one and other and one != other:
-            changed.add(question.clip_id)
-    return changed
+    questions = (pair.first.question for pair in pairs)
+    return {q.clip_id for q in questions if saw_same_media(first, second, q.id) is False}
 
 
 class _Scores(NamedTuple):
@@ -212,22 +238,25 @@ def _choice_measures(pairs: Sequence[Pair], rules: Rules) -> Iterator[Measure]:
             yield _measure(ACCURACY_ON + variable, of_variable)
 
 
-def _open_measures(pairs: Sequence[Pair], first: ScoredRun, second: ScoredRun) -> Iterator[Measure]:
-    """Word overlap, and the verdicts of the latest judge that both runs have had."""
+def _open_measures(
+    pairs: Sequence[Pair], first: ScoredRun, second: ScoredRun, judge: str | None
+) -> Iterator[Measure]:
+    """Word overlap, and the verdicts of a judge that both runs have had."""
     pairs = [pair for pair in pairs if pair.first.is_open and pair.second.is_open]
     if not pairs:
         return
     overlaps = [_Scores(one.source, overlap_of(one), overlap_of(other)) for one, other in pairs]
     yield _measure("rouge_l", overlaps)
-    seconds_judges = {judge.name: judge for judge in second.judges}
-    judge = next((judge for judge in first.judges if judge.name in seconds_judges), None)
     if judge is None:
         return
+    of_first, of_second = (
+        next(stored for stored in run.judges if stored.name == judge) for run in (first, second)
+    )
     for metric, most in RANGES.items():
         scores = []
         for pair in pairs:
-            one = verdict_of(pair.first, judge, metric)
-            other = verdict_of(pair.second, seconds_judges[judge.name], metric)
+            one = verdict_of(pair.first, of_first, metric)
+            other = verdict_of(pair.second, of_second, metric)
             if "score" in one and "score" in other:
                 scores.append(_Scores(pair.first.source, one["score"], other["score"]))
         if scores:

@@ -65,6 +65,10 @@ class OpenScore:
     judges: Sequence[JudgeScore]
     """Every judge's scores, the latest first."""
 
+    def by_judge(self, name: str | None) -> JudgeScore | None:
+        """The scores of the judge with this name; `None` if it has not judged these answers."""
+        return next((judge for judge in self.judges if judge.name == name), None)
+
 
 def rouge_l(reference: str, candidate: str) -> float:
     """The F-measure of the longest common subsequence of words, without stemming."""

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from thinslice.analysis.scoring.cost import spending_of
+from thinslice.analysis.scoring.same_data import is_other_data
 from thinslice.analysis.scoring.summary import Score, summarise
 from thinslice.analysis.scoring.trials import Trial
 from thinslice.benchmarks import Benchmark, Rules, definition_of, read_benchmark, rules_of
@@ -86,6 +87,8 @@ class ScoredRun:
             return False
         if self.spec.data_hash == other.spec.data_hash:
             return True
+        if is_other_data(self, other):
+            return False
         if self.stored.set_file:  # An untitled one has its file's name, which others may have.
             return not self._asked().isdisjoint(other._asked())
         return self.rules.title == other.rules.title

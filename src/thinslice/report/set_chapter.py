@@ -1,0 +1,133 @@
+"""A report's chapter on one set."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from thinslice.analysis.lead import lead_of
+from thinslice.analysis.raters.leaderboard import (
+    Leaderboard,
+    build_leaderboard,
+    unlocked_data,
+)
+from thinslice.analysis.raters.ratings import read_ratings
+from thinslice.analysis.scoring.comparison import compare_pairs
+from thinslice.analysis.scoring.ranking import Ranking
+from thinslice.analysis.scoring.runs import ScoredRun
+from thinslice.analysis.scoring.spread import Spread, spreads_of
+from thinslice.analysis.scoring.wordings import Wordings
+from thinslice.analysis.timelines import timelines_of
+from thinslice.core.console import log
+from thinslice.core.errors import InputError
+from thinslice.report import charts
+from thinslice.report.chapter import Chapter, Columns, Folded, Item
+from thinslice.report.rating_items import rating_items, uses_of_ratings
+from thinslice.report.timelines import TimelineChart, timeline_chart
+from thinslice.report.views.comparison import against_best_section, comparison_section
+from thinslice.report.views.keyless import answers_section
+from thinslice.report.views.layout import Section
+from thinslice.report.views.leaderboard import leaderboard_section, published_section
+from thinslice.report.views.raters import ratings_section
+from thinslice.report.views.score import cautions
+from thinslice.report.views.spread import spread_section, wording_means_section
+from thinslice.report.views.variables import key_note
+
+
+def set_chapter(
+    ranking: Ranking,
+    wordings: Wordings,
+    ratings: Path | None,
+    columns: Columns,
+    *,
+    has_baselines: bool,
+) -> Chapter:
+    """The runs of one set, beside each other and beside people."""
+    runs, rules = ranking.runs, ranking.runs[0].rules
+    uses = uses_of_ratings(runs, ratings)
+    items: list[Item] = []
+    if warnings := [f"{run.name}. {text}" for run in runs for text in cautions(run.score)]:
+        items.append(Section("Read with care", list(warnings)))
+    if runs[0].is_keyless:
+        items.append(answers_section(runs))
+    else:
+        board = _board(runs, uses.scored, columns)
+        lead = lead_of(ranking)
+        items += _before_and_after(runs)
+        items += _board_items(board, ranking)
+        items += _spread_sections(spreads_of(runs, wordings))
+        if lead and lead.comparisons:
+            tests = against_best_section(lead.comparisons, wordings)
+            items.append(Folded("Each run against the best", [tests]) if has_baselines else tests)
+        items += _people_items(board)
+    items += rating_items(runs, uses.compared, columns)
+    if rules.is_codebook:
+        items += _timeline_items(runs)
+    return Chapter(rules.title, items)
+
+
+def _people_items(board: Leaderboard) -> Iterator[Item]:
+    if any(score.by_crowd_size for score in board.people.values()):
+        yield charts.crowd_sizes(board.rules.title, board.people)
+    if board.people:
+        sections = [ratings_section(modality, score) for modality, score in board.people.items()]
+        yield Folded("Human ratings in full", sections)
+
+
+def _timeline_items(runs: Sequence[ScoredRun]) -> Iterator[TimelineChart]:
+    timelines = timelines_of(runs)
+    if timelines.recordings:
+        yield timeline_chart(runs[0].rules.title, timelines)
+
+
+def _spread_sections(spreads: Sequence[Spread]) -> Iterator[Section]:
+    if spreads:
+        yield spread_section(spreads)
+    if reworded := [spread for spread in spreads if len(spread.by_wording) > 1]:
+        yield wording_means_section(reworded)
+
+
+def _board(runs: Sequence[ScoredRun], ratings_file: Path | None, columns: Columns) -> Leaderboard:
+    """The leaderboard on the best run's data. A report can do without them."""
+    best, ratings, shipped = runs[0], None, None
+    benchmark = unlocked_data(best)
+    if ratings_file:
+        ratings = read_ratings(ratings_file, benchmark, columns, strict=False)
+    if benchmark:
+        try:
+            shipped = benchmark.definition.read_shipped(benchmark, columns)
+        except InputError as error:
+            log.warning(f"The shipped models are left out. {error}")
+    return build_leaderboard(best.rules, runs, benchmark, ratings, shipped)
+
+
+def _board_items(board: Leaderboard, ranking: Ranking) -> Iterator[Item]:
+    runs = ranking.ranked or ranking.runs
+    rules, best = board.rules, runs[0].score
+    if best.questions:
+        yield charts.headlines(board, best.macro_chance or best.chance)
+    yield leaderboard_section(board)
+    if best.variables:
+        yield Section("What accuracy is of", [key_note(best.variables)])
+    if any(entry.detection.d_prime is not None for entry in board.entries):
+        yield charts.sensitivity_and_bias(board)
+    if rules.kind_tag and 0 < len(best.by.get(rules.kind_tag, ())) <= charts.MAX_KINDS:
+        raters = board.people.get("video") or next(iter(board.people.values()), None)
+        yield charts.by_kind(runs, rules.kind_tag, raters)
+    if rules.published:
+        published = published_section(rules.title, rules.published)
+        yield Folded(f"{published.title}, for context", [published])
+
+
+def _before_and_after(runs: Sequence[ScoredRun]) -> Iterator[Section]:
+    """Each tuned run against those that differ only in lacking its adapter, or its own clips."""
+    tuned = [run for run in runs if run.spec.adapter and not run.spec.other_clip]
+    baselines = [run for run in runs if run.spec.other_clip or not run.spec.adapter]
+    titles = {"adapter": "Before and after fine-tuning", "other_clip": "Does it watch?"}
+    for difference, title in titles.items():
+        pairs = [
+            (baseline, run)
+            for run in tuned
+            for baseline in baselines
+            if run.spec.conflicts(baseline.spec).keys() == {difference}
+        ]
+        for section in map(comparison_section, compare_pairs(pairs)):
+            yield Section(f"{title} · {section.title}", section.blocks)
