@@ -16,8 +16,7 @@ from support.server import serve
 from thinslice import cli
 from thinslice.building.demo import make_dyads, make_scenes
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # Before torch loads, or the workers fight over the cores.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
+pytest_plugins = ["support.schedule"]
 
 programs.add_to_path(Path(sys.prefix, "programs"))  # Where `make programs` puts them.
 
