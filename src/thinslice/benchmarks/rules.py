@@ -72,6 +72,8 @@ class Rules:
     """The tags that scores are broken down by."""
     kind_tag: str | None = None
     """The tag that tells the kinds of question apart, for charts, audits and studies."""
+    kind_headings: tuple[tuple[str, str], ...] = ()
+    """Each kind with its column's heading, in the order of its paper's table."""
     fixed_labels: bool = False
     """Whether every question offers the same options, whose keys are labels and not letters."""
     declined_is_wrong: bool = True

@@ -12,12 +12,18 @@ SUBTYPES = {
     "I1": "consequence", "I2": "cause", "I3": "reaction",
 }  # fmt: skip
 GROUPS = {"C": "contextual", "B": "behavioral", "I": "interpersonal", "O": "open_interactions"}
+HEADINGS = {
+    "age": "Age", "location": "Location", "main_activity": "Activity",
+    "object_of_attention": "Object", "shared_attention": "Shared", "event_at_time": "Event",
+    "reaction": "Reaction", "cause": "Cause", "consequence": "Consequence",
+}  # fmt: skip
 
 RULES = Rules(
     name="nest",
     title="NEST",
     breakdowns=("question_group", "subtype", "dataset"),
     kind_tag="subtype",
+    kind_headings=tuple(HEADINGS.items()),
     declined_is_wrong=True,
     macro_levels=("question_group", "subtype"),
     source_name="source videos",

@@ -1,5 +1,7 @@
 """Any text as LaTeX that pdflatex can set, and about how wide it then is."""
 
+# ruff: noqa: RUF001 (its tables are of characters that look like others)
+
 import re
 import unicodedata
 
