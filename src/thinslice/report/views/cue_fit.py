@@ -4,6 +4,7 @@ from thinslice.analysis.cues.catalogue import title_of
 from thinslice.analysis.cues.results import CueFit
 from thinslice.report.views.layout import (
     Block,
+    Cell,
     Section,
     Table,
     number,
@@ -52,7 +53,7 @@ def _scores(fit: CueFit) -> Section:
 def _weights(fit: CueFit) -> Section:
     columns = ["Cue", "More points to", "Weight"]
     rows = [
-        [title_of(cue), fit.points_to(cue) or "neither", f"{weight:+z.2f}"]
+        [title_of(cue), fit.points_to(cue) or "neither", Cell(f"{weight:+z.2f}", {"": weight})]
         for cue, weight in fit.weights.items()
     ]
     if fit.weight_ranges:

@@ -11,6 +11,7 @@ from thinslice.analysis.cues.table import WHOLE
 from thinslice.core.errors import abridged
 from thinslice.report.views.layout import (
     Block,
+    Cell,
     Section,
     Table,
     number,
@@ -139,8 +140,9 @@ def _reading(respondent: CueUse) -> str:
     return "\n".join([f"{name}:", *lines]) if lines else f"{name}: no cue is clearly valid or used."
 
 
-def _starred(correlation: Correlation) -> str:
-    return f"{number(correlation.r)}*" if correlation.direction else number(correlation.r)
+def _starred(correlation: Correlation) -> Cell:
+    shown = number(correlation.r)
+    return Cell(f"{shown}*", shown.values) if correlation.direction else shown
 
 
 def _with_interval(correlation: Correlation) -> list[str]:

@@ -6,7 +6,7 @@ from thinslice.analysis.scoring.spread import Spread
 from thinslice.analysis.scoring.wordings import NamedWording
 from thinslice.core.errors import abridged
 from thinslice.report.views.comparison import measure_name
-from thinslice.report.views.layout import UNDEFINED, Section, Table, number, percent, percent_range
+from thinslice.report.views.layout import Cell, Section, Table, hundredths, percent, percent_range
 from thinslice.runs.store.spec import show_value
 
 NUMBER_COLUMNS = ("Runs", "Seeds", "Wordings", "Mean", "SD", "Range", "SD, seeds", "SD, wordings")
@@ -23,10 +23,10 @@ def spread_section(spreads: Sequence[Spread]) -> Section:
             str(len(spread.seeds)),
             str(len(spread.by_wording)),
             percent(spread.mean),
-            _in_points(spread.sd),
+            hundredths(spread.sd),
             percent_range(spread.range),
-            _in_points(spread.sd_over_seeds),
-            _in_points(spread.sd_over_wordings),
+            hundredths(spread.sd_over_seeds),
+            hundredths(spread.sd_over_wordings),
         ]
         for spread in spreads
     ]
@@ -66,14 +66,10 @@ def _group_name(spread: Spread) -> str:
     return ", ".join([spread.model, *settings])
 
 
-def _runs_counted(spread: Spread) -> str:
-    if spread.incomplete:
-        return f"{len(spread.runs)} ({len(spread.incomplete)} incomplete)"
-    return str(len(spread.runs))
-
-
-def _in_points(deviation: float | None) -> str:
-    return UNDEFINED if deviation is None else number(100 * deviation, 1)
+def _runs_counted(spread: Spread) -> Cell:
+    runs, incomplete = len(spread.runs), len(spread.incomplete)
+    text = f"{runs} ({incomplete} incomplete)" if incomplete else str(runs)
+    return Cell(text, {"": runs, "incomplete": incomplete})
 
 
 def _excerpt(text: str) -> str:
