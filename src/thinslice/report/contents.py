@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from thinslice.analysis.auditing import Audit, audit_questions
-from thinslice.analysis.scoring.comparison import compare_pairs
-from thinslice.analysis.scoring.pairing import Pairing, RunPair
+from thinslice.analysis.scoring.comparison import Comparison, compare_pairs
+from thinslice.analysis.scoring.conditions import grid_of
+from thinslice.analysis.scoring.pairing import Pairing
 from thinslice.analysis.scoring.ranking import rank_runs, runs_by_set
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.analysis.scoring.wordings import Wordings, name_wordings
@@ -29,15 +30,19 @@ def chapters(
 ) -> list[Chapter]:
     """A chapter for each set, then the baselines, wordings and audits, then each run in full."""
     runs = pairing.runs
-    rankings = [rank_runs(of_set) for of_set in runs_by_set(runs)]
-    if ratings and len(rankings) > 1:
+    sets = runs_by_set(runs)
+    if ratings and len(sets) > 1:
         raise InputError("--ratings is for one benchmark's runs. Report on each benchmark apart.")
     wordings, has_baselines = name_wordings(runs), bool(pairing.with_baselines)
-    contents = [
-        set_chapter(ranking, wordings, ratings, columns, has_baselines=has_baselines)
-        for ranking in rankings
-    ]
-    if baseline_items := list(_baseline_items(pairing.with_baselines, wordings)):
+    # The tests of all sets are corrected together.
+    tests = compare_pairs(pair for pair in pairing.with_baselines if not pair.run.is_keyless)
+    contents = []
+    for of_set in sets:
+        ranking, grid = rank_runs(of_set), grid_of(of_set, wordings, tests)
+        contents.append(
+            set_chapter(ranking, grid, wordings, ratings, columns, has_baselines=has_baselines)
+        )
+    if baseline_items := list(_baseline_items(tests, wordings)):
         contents.append(Chapter("Baselines", baseline_items))
     if len(set(wordings.of_run.values())) > 1 and wordings.named:
         contents.append(Chapter("Wordings", [wordings_section(wordings.named)]))
@@ -56,9 +61,8 @@ def _in_full(run: ScoredRun) -> Folded:
     return Folded(run.name, [replace(section, run=run.name) for section in sections])
 
 
-def _baseline_items(pairs: Sequence[RunPair], wordings: Wordings) -> Iterator[Item]:
-    """Each run against its baseline. The tests of all sets are corrected together."""
-    tests = compare_pairs(pair for pair in pairs if not pair.run.is_keyless)
+def _baseline_items(tests: Sequence[Comparison], wordings: Wordings) -> Iterator[Item]:
+    """Each run against its baseline."""
     if tests:
         yield from baseline_sections(tests, wordings, others_are_in="the table below")
         every_measure = every_measure_section(tests)

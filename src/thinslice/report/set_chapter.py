@@ -11,6 +11,7 @@ from thinslice.analysis.raters.leaderboard import (
 )
 from thinslice.analysis.raters.ratings import read_ratings
 from thinslice.analysis.scoring.comparison import compare_pairs
+from thinslice.analysis.scoring.conditions import Grid
 from thinslice.analysis.scoring.ranking import Ranking
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.analysis.scoring.spread import Spread, spreads_of
@@ -20,6 +21,7 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.report import charts
 from thinslice.report.chapter import Chapter, Columns, Folded, Item
+from thinslice.report.paper import paper_tables
 from thinslice.report.rating_items import rating_items, uses_of_ratings
 from thinslice.report.timelines import TimelineChart, timeline_chart
 from thinslice.report.views.comparison import against_best_section, comparison_section
@@ -34,6 +36,7 @@ from thinslice.report.views.variables import key_note
 
 def set_chapter(
     ranking: Ranking,
+    grid: Grid | None,
     wordings: Wordings,
     ratings: Path | None,
     columns: Columns,
@@ -52,6 +55,7 @@ def set_chapter(
         board = _board(runs, uses.scored, columns)
         lead = lead_of(ranking)
         items += _before_and_after(runs)
+        items += paper_tables(board, runs, grid)
         items += _board_items(board, ranking)
         items += _spread_sections(spreads_of(runs, wordings))
         if lead and lead.comparisons:
