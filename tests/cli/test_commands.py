@@ -87,4 +87,11 @@ def test_every_package_has_the_names_that_it_exports():
     for found in pkgutil.walk_packages(thinslice.__path__, "thinslice."):
         if found.ispkg:
             package = importlib.import_module(found.name)
-            assert set(getattr(package, "__all__", ())) <= set(vars(package)), found.name
+            for name in getattr(package, "__all__", ()):
+                assert hasattr(package, name), f"{found.name}.{name}"
+
+
+@pytest.mark.parametrize("module", ["building.dyads.pairs", "study.recordings"])
+def test_a_decoding_process_does_not_import_the_statistics(module):
+    program = f"import sys, thinslice.{module}; sys.exit('scipy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

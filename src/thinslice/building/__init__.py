@@ -1,21 +1,6 @@
 """Make new sets, in the layouts that `benchmarks` reads."""
 
-from thinslice.building.blind import build_blind
-from thinslice.building.dyads.pipeline import build_dyads
-from thinslice.building.dyads.render import RenderSettings, render_dyads
-from thinslice.building.dyads.scan import scan_dyads
-from thinslice.building.dyads.selection import Design, select_dyads
-from thinslice.building.dyads.settings import ScanSettings
-from thinslice.building.questions.pipeline import build_questions
+import lazy_loader
 
-__all__ = [
-    "Design",
-    "RenderSettings",
-    "ScanSettings",
-    "build_blind",
-    "build_dyads",
-    "build_questions",
-    "render_dyads",
-    "scan_dyads",
-    "select_dyads",
-]
+# Each name of __init__.pyi loads on first use, so that a decoding process imports only its part.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,6 @@
 """Collect human ratings in the browser."""
 
-from thinslice.study.export import export_study, withdraw_rater
-from thinslice.study.serving import serve_study
-from thinslice.study.settings import StudySettings
+import lazy_loader
 
-__all__ = ["StudySettings", "export_study", "serve_study", "withdraw_rater"]
+# Each name of __init__.pyi loads on first use, so that a decoding process imports only its part.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from .blind import build_blind as build_blind
+from .dyads.pipeline import build_dyads as build_dyads
+from .dyads.render import RenderSettings as RenderSettings
+from .dyads.render import render_dyads as render_dyads
+from .dyads.scan import scan_dyads as scan_dyads
+from .dyads.selection import Design as Design
+from .dyads.selection import select_dyads as select_dyads
+from .dyads.settings import ScanSettings as ScanSettings
+from .questions.pipeline import build_questions as build_questions
