@@ -1,6 +1,7 @@
 """Read a manifest of dyads in FriendBench's layout."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -129,6 +130,12 @@ def _signal(record: SetRecord) -> str | None:
     return next((key for key in record.labels if key.removesuffix("s") != "stranger"), None)
 
 
+def shown_order(sample: str, options: Sequence[Option]) -> list[Option]:
+    """The options in an order that depends on the dyad's id alone."""
+    # A liking for the letter A would otherwise be measured as a lean towards one label.
+    return random.Random(sample).sample(options, len(options))
+
+
 def _question(row: Row, record: SetRecord) -> Question:
     sample = cells.file_name(row, "sample_id")
     options = [Option(key, text, (text.casefold(),)) for key, text in record.labels.items()]
@@ -139,8 +146,7 @@ def _question(row: Row, record: SetRecord) -> Question:
         label = label.removesuffix("s")
     if label not in keys and not record.is_blind:
         raise ValueError(f"relationship is {row['relationship']!r}; use {' or '.join(keys)}")
-    # A liking for the letter A would otherwise be measured as a lean towards one label.
-    shown = random.Random(sample).sample(options, len(options))
+    shown = shown_order(sample, options)
     prefix = OTHER_PREFIX if record.other_prompts else PREFIX
     prompts = {row.nullable("eo_prompt_a"), row.nullable("eo_prompt_b")} - {""}
     return Question(

@@ -3,12 +3,15 @@
 import itertools
 import math
 import random
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from thinslice.benchmarks.built import SetRecord
+from thinslice.benchmarks.friendbench.reader import shown_order
+from thinslice.benchmarks.friendbench.rules import OPTIONS
 from thinslice.building.demo import drawing
 from thinslice.building.demo.drawing import FPS, Canvas, Gaze
 from thinslice.core.files import write_text
@@ -27,17 +30,22 @@ TURNS = {
 PITCH_HZ = {"F": 220, "M": 120}
 
 
-def make_dyads(folder: Path, dyads: int = 8, seed: int = 0) -> Path:
-    """Write cartoon pairs, balanced over label, genders and position, and give the folder."""
+def make_dyads(folder: Path, dyads: int = 8, seed: int = 0, *, even_letters: bool = False) -> Path:
+    """Write cartoon pairs, balanced over label, genders and position, and give the folder.
+
+    With `even_letters`, each label is shown as A for half of its dyads, and as B for the rest.
+    """
     drawing.claim_folder(folder)
     rng = random.Random(seed)
     data = folder / "synthetic" / "data"
     SetRecord(title="Cartoon dyads").write(data.parent)
     design = itertools.cycle(itertools.product(("early", "late"), ("mixed", "same"), TURNS))
     cells = rng.sample(list(itertools.islice(design, dyads)), dyads)
+    labels = [label for _, _, label in cells]
+    numbers = _numbers_for_even_letters(labels) if even_letters else range(dyads)
     rows = []
-    for number, (position, genders, label) in enumerate(cells):
-        sample = f"sample_{number:03}"
+    for number, (position, genders, label) in zip(numbers, cells, strict=True):
+        sample = _sample_id(number)
         topic = rng.choice(TOPICS)
         place = rng.choice(list(drawing.PLACES))
         partner_gender = "M" if genders == "mixed" else "F"
@@ -74,6 +82,25 @@ def make_dyads(folder: Path, dyads: int = 8, seed: int = 0) -> Path:
         )
     write_csv(data / "metadata.csv", list(rows[0]), rows)
     return folder
+
+
+def _sample_id(number: int) -> str:
+    return f"sample_{number:03}"
+
+
+def _numbers_for_even_letters(labels: Sequence[str]) -> list[int]:
+    """A number for each dyad, skipping some, since a dyad's id decides its options' order."""
+    wants_first = {label: itertools.cycle((True, False)) for label in labels}
+    numbers: list[int] = []
+    unused = itertools.count()
+    for label in labels:
+        is_wanted_first = next(wants_first[label])
+        for number in unused:
+            is_first = shown_order(_sample_id(number), OPTIONS)[0].key == label
+            if is_first == is_wanted_first:
+                numbers.append(number)
+                break
+    return numbers
 
 
 def _voices(label: str, first_hz: int, second_hz: int) -> Samples:
