@@ -86,7 +86,7 @@ def _lens_chart(lens: Lens, respondent: CueUse | None, reach: float) -> Chart:
     shown = _short(heading, HEADING_CHARACTERS)
     chart = finished(shown, key, *layers, height=alt.Step(18), width=LENS_WIDTH)
     title = f"Validity and use: {respondent.name}" if respondent else heading
-    return replace(chart, title=title, is_small=True)
+    return replace(chart, title=title)
 
 
 def _rows(by_cue: Mapping[str, Correlation], cues: Sequence[str]) -> list[Point]:
@@ -162,7 +162,7 @@ def _curve_chart(title: str, points: Sequence[Point], x: Any, number_format: str
     axis = alt.Axis(format=number_format, tickCount=6, title=None)
     y, low = (alt.Y(f"{field}:Q", scale=scale, axis=axis) for field in ("y", "low"))
     series = chart_of(points).encode(x=x)
-    chart = finished(
+    return finished(
         title,
         "With 95% intervals. The dashed line is chance.",
         chart_of([{"y": 0.5}]).mark_rule(color="grey", strokeDash=[4, 4]).encode(y=y),
@@ -172,4 +172,3 @@ def _curve_chart(title: str, points: Sequence[Point], x: Any, number_format: str
         height=220,
         width=CURVE_WIDTH,
     )
-    return replace(chart, is_small=True)

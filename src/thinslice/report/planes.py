@@ -131,7 +131,7 @@ def _chart(plane: Plane, people: Placing | None, model: Placing | None) -> Chart
     )
     heading = f"Partner: {plane.partner}" if plane.partner else "Warmth and dominance"
     chart = finished(heading, "", *layers, height=SIDE, width=SIDE)
-    return replace(chart, title=f"{heading}. {'; '.join(names)}", is_small=True)
+    return replace(chart, title=f"{heading}. {'; '.join(names)}")
 
 
 def _axis(axis: Axis) -> dict[str, Any]:
