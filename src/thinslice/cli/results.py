@@ -20,6 +20,10 @@ Against = Annotated[
 Columns = Annotated[
     list[str] | None, Option(metavar="OURS=THEIRS", help="A column's name in your tables.")
 ]
+RatingsFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Raters' answers. [default: the data's human_ratings.csv]"),
+]
 
 
 @commands.command()
@@ -121,19 +125,26 @@ def leaderboard(
     runs: Annotated[list[Path] | None, Argument(metavar="[RUN]...", help="Runs to place.")] = None,
     data: options.Data = None,
     split: options.Split = None,
+    ratings: RatingsFile = None,
     column: Columns = None,
     key: options.Key = None,
     json: options.Json = False,
 ) -> None:
     """Rank your runs beside a benchmark's raters, shipped models and published scores."""
+    from thinslice.analysis.raters.ratings import ratings_beside
     from thinslice.benchmarks import rules_of
+    from thinslice.benchmarks.loading import data_folder
     from thinslice.cli import printing
     from thinslice.report.views.leaderboard import leaderboard_section, published_section
 
     benchmark: thinslice.Benchmark | str = bench
-    if data is not None or not rules_of(bench).published:  # Published scores need no data.
+    # Published scores need no data, and runs bring their own.
+    has_raters_alone = not runs and (ratings or ratings_beside(data_folder(bench, data)))
+    if data is not None or has_raters_alone or not rules_of(bench).published:
         benchmark = thinslice.load_benchmark(bench, data, split=split, key=key)
-    board = thinslice.leaderboard(benchmark, runs or [], columns=_mapping(column), key=key)
+    board = thinslice.leaderboard(
+        benchmark, runs or [], columns=_mapping(column), key=key, ratings=ratings
+    )
     sections = [leaderboard_section(board)] if board.entries else []
     if board.rules.published:
         sections.append(published_section(board.rules.title, board.rules.published))
@@ -151,10 +162,7 @@ def report(
     audit: Annotated[
         list[Path] | None, Option(metavar="DIR", help="Include an audit's controls.")
     ] = None,
-    ratings: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Raters' answers. [default: the data's human_ratings.csv]"),
-    ] = None,
+    ratings: RatingsFile = None,
     cues: Annotated[
         list[Path] | None,
         Option(metavar="TABLE", help="Add the lens model, and the curve of several slices."),

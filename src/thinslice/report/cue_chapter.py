@@ -9,8 +9,9 @@ from thinslice.analysis.cues.lens import build_lens, label_column, set_beside
 from thinslice.analysis.cues.slices import Slices, TablePath, read_slices
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun
 from thinslice.core.errors import InputError
-from thinslice.report.contents import Chapter, Columns, Folded, Item
+from thinslice.report.chapter import Chapter, Columns, Folded, Item
 from thinslice.report.cue_charts import curve_charts, lens_charts
+from thinslice.report.finding.cues import curve_finding, lens_finding
 from thinslice.report.views.layout import Section
 from thinslice.report.views.lens import (
     CURVE_TITLE,
@@ -41,15 +42,19 @@ def cues_chapter(
     items: list[Item] = [validity, *lens_charts(lens), *uses]
     if lens.respondents:
         items.append(Folded("Each respondent's use, with intervals", use_sections(lens)))
+    finding = list(lens_finding(lens))
     if len(slices) > 1:
-        items += _curve_items(slices, labelled)
-    return Chapter("Cues", items)
+        curve = _on_curve(slices, labelled)
+        items += curve.items
+        finding += curve.finding
+    return Chapter("Cues", items, finding)
 
 
-def _curve_items(slices: Slices, labels: Labels) -> list[Item]:
+def _on_curve(slices: Slices, labels: Labels) -> Chapter:
     """The curve or, as a page can do without it, the reason why there is none."""
     try:
         curve = build_curve(slices, labels)
     except InputError as error:
-        return [Section(CURVE_TITLE, [f"It is not drawn. {error}"])]
-    return [curve_section(curve), *curve_charts(curve)]
+        return Chapter(CURVE_TITLE, [Section(CURVE_TITLE, [f"It is not drawn. {error}"])])
+    items: list[Item] = [curve_section(curve), *curve_charts(curve)]
+    return Chapter(CURVE_TITLE, items, list(curve_finding(curve)))

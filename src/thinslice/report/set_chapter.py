@@ -21,8 +21,10 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError
 from thinslice.report import charts
 from thinslice.report.chapter import Chapter, Columns, Folded, Item
+from thinslice.report.finding.alarms import ranking_alarms, run_alarms
+from thinslice.report.finding.lead import keyless_finding, set_finding
 from thinslice.report.paper import paper_tables
-from thinslice.report.rating_items import rating_items, uses_of_ratings
+from thinslice.report.rating_chapter import rating_chapter, uses_of_ratings
 from thinslice.report.timelines import TimelineChart, timeline_chart
 from thinslice.report.views.comparison import against_best_section, comparison_section
 from thinslice.report.views.keyless import answers_section
@@ -47,13 +49,17 @@ def set_chapter(
     runs, rules = ranking.runs, ranking.runs[0].rules
     uses = uses_of_ratings(runs, ratings)
     items: list[Item] = []
+    alarms = list(run_alarms(runs))
     if warnings := [f"{run.name}. {text}" for run in runs for text in cautions(run.score)]:
         items.append(Section("Read with care", list(warnings)))
     if runs[0].is_keyless:
+        finding = list(keyless_finding(runs))
         items.append(answers_section(runs))
     else:
         board = _board(runs, uses.scored, columns)
         lead = lead_of(ranking)
+        finding = list(set_finding(ranking, lead, board))
+        alarms += ranking_alarms(ranking, lead, board)
         items += _before_and_after(runs)
         items += paper_tables(board, runs, grid)
         items += _board_items(board, ranking)
@@ -62,10 +68,11 @@ def set_chapter(
             tests = against_best_section(lead.comparisons, wordings)
             items.append(Folded("Each run against the best", [tests]) if has_baselines else tests)
         items += _people_items(board)
-    items += rating_items(runs, uses.compared, columns)
+    of_raters = rating_chapter(rules.title, runs, uses.compared, columns)
+    items += of_raters.items
     if rules.is_codebook:
         items += _timeline_items(runs)
-    return Chapter(rules.title, items)
+    return Chapter(rules.title, items, [*finding, *of_raters.finding], alarms)
 
 
 def _people_items(board: Leaderboard) -> Iterator[Item]:

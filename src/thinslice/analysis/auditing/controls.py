@@ -24,6 +24,8 @@ from thinslice.stats.intervals import codes
 from thinslice.stats.paired import holm, paired_difference
 
 USUAL = "usual"
+NO_INPUT = "blind"
+"""The stored name of the control in which the model gets no media."""
 # What a variant's id has after its question's.
 OTHER_CLIP = " [other clip]"
 
@@ -114,7 +116,7 @@ def _disturbances(condition: Condition, settings: Settings, model: Backend) -> d
     """The controls that are a change of settings, by name."""
     controls = {}
     if condition.inputs:
-        controls["blind"] = replace(settings, inputs="none", arm=None)
+        controls[NO_INPUT] = replace(settings, inputs="none", arm=None)
     if "video" in condition.inputs and condition.sampling.frames != 1:
         controls["one_frame"] = replace(settings, frames=1, fps=None)
         if condition.sampling.as_file:

@@ -168,7 +168,7 @@ def _runs_on(
 ) -> list[ScoredRun]:
     """The runs that are of this set, in any split or version.
 
-    With `same_table`, only those on this very table count, as when raters have answered it.
+    With `same_table`, as when raters have answered it, a title alone does not show that.
     """
     if benchmark is None:
         certain = [run for run in runs if run.rules.title == rules.title]
@@ -179,10 +179,9 @@ def _runs_on(
             for run in runs
             if run.stored.data_table.resolve() == table or run.spec.data_hash == content
         ]
-        if same_table:
-            return certain
-        if not benchmark.set_file:  # An untitled set file shares its title with any of its name.
-            certain += [run for run in runs if run.rules.title == rules.title]
+        # An untitled set file shares its title with any of its name.
+        if not (certain or same_table or benchmark.set_file):
+            certain = [run for run in runs if run.rules.title == rules.title]
     return [run for run in runs if any(map(run.shares_set_with, certain))]
 
 
@@ -204,7 +203,7 @@ def _entry(system: System, kind: Kind, score: Score) -> Entry:
         name=system.name,
         kind=kind,
         is_sample=score.sample is not None,
-        is_trained=bool(score.trained_on or score.adapter),
+        is_trained=score.is_trained,
         protocol=score.protocol,
         trials=score.answered,
         excluded=len(score.excluded),

@@ -37,7 +37,7 @@ class Rate:
     coverage: float | None
     """The share that got an option."""
     coverage_interval: Interval | None
-    """Its 95% interval."""
+    """Always `None`: coverage is a count of this run's replies, and no estimate."""
     accuracy: float | None
     """The share right, of those that count; `None` if none does, as in a keyless set."""
     interval: Interval | None
@@ -86,13 +86,13 @@ class Tally:
     def rate(self, among: Codes | None = None) -> Rate:
         """Count and score the trials."""
         among = self._everything if among is None else among
-        accuracy, coverage = self.accuracy(among), self.share(self.answered, among)
+        accuracy = self.accuracy(among)
         return Rate(
             questions=len(among),
             answered=round(self.answered[among].sum()),
             correct=round(self.correct[self._counted(among)].sum()),
-            coverage=coverage.value,
-            coverage_interval=coverage.interval,
+            coverage=float(self.answered[among].mean()) if len(among) else None,
+            coverage_interval=None,
             accuracy=accuracy.value,
             interval=accuracy.interval,
             chance=float(self.chance[among].mean()) if len(among) else None,

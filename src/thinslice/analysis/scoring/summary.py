@@ -149,6 +149,11 @@ class Score(Rate):
         """The one number to rank by: the macro mean where the rules have one, else accuracy."""
         return self.accuracy if self.macro_accuracy is None else self.macro_accuracy
 
+    @property
+    def is_trained(self) -> bool:
+        """Whether the model learnt from labels, as a model of cues or an adapter has."""
+        return bool(self.trained_on or self.adapter)
+
     def to_dict(self) -> dict[str, Any]:
         """What `score --json` prints."""
         values = asdict(self)

@@ -1,6 +1,9 @@
 """An audit, laid out."""
 
+from dataclasses import replace
+
 from thinslice.analysis.auditing import Audit
+from thinslice.analysis.auditing.controls import NO_INPUT
 from thinslice.analysis.auditing.shortcuts import Shortcut
 from thinslice.core.errors import MAX_LISTED, abridged
 from thinslice.report.views.comparison import measures_table
@@ -32,11 +35,15 @@ def shortcuts_section(audit: Audit) -> Section:
 
 def controls_section(audit: Audit) -> Section:
     """The model's accuracy under each control."""
+    controls = [
+        replace(control, name="no input") if control.name == NO_INPUT else control
+        for control in audit.controls
+    ]
     blocks: list[Block] = [
-        measures_table(audit.controls, "Control", "As usual", "Control"),
-        "A score that comes from watching falls when the model is blind or sees another clip. One "
-        "that needs motion falls with one frame or shuffled frames. Rotating the options should "
-        "change nothing.",
+        measures_table(controls, "Control", "As usual", "Control"),
+        "A score that comes from watching falls when the model gets no input or another clip. "
+        "One that needs motion falls with one frame or shuffled frames. Rotating the options "
+        "should change nothing.",
     ]
     if not audit.complete:
         blocks.append("Incomplete: some questions failed, and are left out of their pairs.")

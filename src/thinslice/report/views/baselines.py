@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
-from thinslice.analysis.scoring.comparison import Comparison, Measure
+from thinslice.analysis.scoring.comparison import Comparison
 from thinslice.analysis.scoring.overview import Overview
 from thinslice.analysis.scoring.wordings import WORDING_KEYS, Wordings
 from thinslice.core.errors import abridged
 from thinslice.report.views import replies
 from thinslice.report.views.comparison import (
+    OTHER_DATA,
     changes,
     comparison_section,
     measure_columns,
@@ -20,8 +21,6 @@ from thinslice.report.views.spread import spread_section, wordings_section
 
 MAX_PAIRS_IN_FULL = 6
 """Up to this many pairs without a baseline, as of four runs, each get a section of their own."""
-HEADLINES = ("macro_accuracy", "accuracy", "similarity", "rouge_l")
-"""A run's row has the first of these that was tested."""
 
 
 def overview_sections(overview: Overview) -> Iterator[Section]:
@@ -41,6 +40,10 @@ def overview_sections(overview: Overview) -> Iterator[Section]:
         f"{name}. {caution.partition(' For example:')[0]}"
         for name, score in overview.scores.items()
         for caution in replies.cautions(score)
+    ]
+    cautions += [
+        f"{name} {declined}, so its score compares with no other."
+        for name, declined in overview.declining.items()
     ]
     if cautions:
         yield Section("Read with care", cautions)
@@ -64,7 +67,7 @@ def baseline_sections(
 def every_measure_section(comparisons: Sequence[Comparison]) -> Section:
     """One long table, with a row for each run and measure."""
     rows = [
-        [comparison.second, comparison.first, *measure_row(measure)]
+        [comparison.second, comparison.first, *measure_row(measure, comparison.judge)]
         for comparison in comparisons
         for measure in comparison.measures
     ]
@@ -79,11 +82,6 @@ def _by_baseline(comparisons: Sequence[Comparison]) -> dict[str, list[Comparison
     return by_baseline
 
 
-def _headline(comparison: Comparison) -> Measure | None:
-    measures = {measure.name: measure for measure in comparison.measures}
-    return next((measures[name] for name in HEADLINES if name in measures), None)
-
-
 def _headline_blocks(comparisons: Sequence[Comparison], wordings: Wordings) -> list[Block]:
     """The table. What every row says of the baseline is said once, to leave room for names."""
     about_baseline = ["Measure", "Pairs", "Baseline"]
@@ -91,8 +89,8 @@ def _headline_blocks(comparisons: Sequence[Comparison], wordings: Wordings) -> l
     rows = []
     for comparison in comparisons:
         cells = [comparison.second, changes(comparison, wordings)]
-        if measure := _headline(comparison):
-            cells += measure_row(measure)
+        if measure := comparison.headline:
+            cells += measure_row(measure, comparison.judge)
         rows.append(dict(zip_longest(columns, cells, fillvalue=UNDEFINED)))
     baselines = {tuple(row[column] for column in about_baseline) for row in rows}
     if len(baselines) > 1 or not comparisons[0].measures:
@@ -109,12 +107,15 @@ def _cautions(comparisons: Sequence[Comparison]) -> Iterator[str]:
     """What weakens a pairing, with the runs that it applies to."""
     cautions: dict[str, Callable[[Comparison], object]] = {
         "Questions that only one of the two has answered are left out": lambda c: c.not_common,
-        "Some questions differ in wording or reference": lambda c: c.changed_questions,
+        "Questions that differ in wording or reference are left out": lambda c: c.changed_questions,
         "Some clips differ in content": lambda c: c.changed_media,
         "Overlap: an adapter was trained on some of the videos": lambda c: c.seen_in_training,
     }
+    if runs := [comparison.second for comparison in comparisons if comparison.is_other_data]:
+        yield f"Not paired with the baseline, as {OTHER_DATA}: {abridged(runs, 3)}."
+    paired = [comparison for comparison in comparisons if not comparison.is_other_data]
     for caution, applies in cautions.items():
-        if runs := [comparison.second for comparison in comparisons if applies(comparison)]:
+        if runs := [comparison.second for comparison in paired if applies(comparison)]:
             yield f"{caution}, for {abridged(runs, 3)}."
 
 
@@ -127,7 +128,7 @@ def _how_tested(comparisons: Sequence[Comparison], others_are_in: str) -> str:
         measure_name(measure.name)
         for comparison in tested
         for measure in comparison.measures
-        if measure is not _headline(comparison)
+        if measure is not comparison.headline
     )
     if others:
         text += f" Also tested, in {others_are_in}: {'; '.join(others)}."

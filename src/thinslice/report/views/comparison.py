@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from thinslice.analysis.scoring.comparison import ACCURACY_ON, UNKNOWN, Comparison, Measure
+from thinslice.analysis.scoring.open_answers import RANGES
 from thinslice.analysis.scoring.wordings import WORDING_KEYS, Wordings
 from thinslice.report.views.layout import (
     Block,
@@ -18,6 +19,7 @@ from thinslice.report.views.layout import (
 )
 from thinslice.runs.store.spec import show_value
 
+OTHER_DATA = "the runs are on different data, in which the same ids stand for other questions"
 NAMES = {"rouge_l": "ROUGE-L (no judge)", "similarity": "similarity, 0–3"}
 
 
@@ -43,7 +45,8 @@ def against_best_section(comparisons: Sequence[Comparison], wordings: Wordings) 
     for comparison in comparisons:
         heading = [comparison.second, changes(comparison, wordings)]
         for place, measure in enumerate(comparison.measures):
-            rows.append([*(["", ""] if place else heading), *measure_row(measure)])
+            row = measure_row(measure, comparison.judge)
+            rows.append([*(["", ""] if place else heading), *row])
     columns = ["Run", "Differs in", *measure_columns("Measure", "Best run", "This run")]
     note = (
         "Paired on common questions. The best run was picked after the fact, which flatters it; "
@@ -104,8 +107,8 @@ def measure_name(name: str) -> str:
     return NAMES.get(name, name.replace("_", " "))
 
 
-def measure_row(measure: Measure) -> list[str]:
-    """A measure's name, its two sides, their difference and its test."""
+def measure_row(measure: Measure, judge: str | None = None) -> list[str]:
+    """A measure's name, with the `judge` if it is a verdict, its two sides, their gap and test."""
     if measure.name == "similarity":
         shown = [*map(number, (measure.first, measure.second, measure.difference))]
         shown.append(number_range(measure.interval))
@@ -113,10 +116,15 @@ def measure_row(measure: Measure) -> list[str]:
         shown = [percent(measure.first), percent(measure.second), points(measure.difference)]
         shown.append(points_range(measure.interval))
     name = measure_name(measure.name)
+    if judge and measure.name in RANGES:
+        name += f" ({judge})"
     return [name, f"{measure.count:,}", *shown, p_value(measure.p_value), p_value(measure.p_holm)]
 
 
 def _what_differs(comparison: Comparison) -> Iterator[str]:
+    if comparison.is_other_data:
+        yield f"Not paired: {OTHER_DATA}."
+        return
     yield f"The specifications differ in: {_spec_differences(comparison)}."
     common = f"{comparison.common:,} questions are common to both."
     if comparison.not_common:
@@ -124,7 +132,9 @@ def _what_differs(comparison: Comparison) -> Iterator[str]:
     yield common
     if seen := comparison.seen_in_training:
         yield f"Overlap: an adapter was trained on {len(seen):,} of their videos."
-    if comparison.changed_questions:
-        yield f"{comparison.changed_questions:,} of them differ in wording or reference."
+    if changed := comparison.changed_questions:
+        yield f"{changed:,} more differ in wording or reference, and are left out."
     if comparison.changed_media:
         yield f"{comparison.changed_media:,} of their clips differ in content."
+    if comparison.judge:
+        yield f"Open answers are as judged by {comparison.judge}."

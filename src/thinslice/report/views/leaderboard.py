@@ -1,6 +1,6 @@
 """Leaderboards, laid out. A column appears only where some row has something to put in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from thinslice.analysis.raters.against_crowd import AgainstCrowd
 from thinslice.analysis.raters.leaderboard import Entry, Leaderboard
@@ -10,7 +10,9 @@ from thinslice.report.views.layout import (
     Block,
     Section,
     Table,
+    count_of,
     number,
+    number_range,
     p_value,
     percent,
     percent_range,
@@ -24,6 +26,7 @@ HEADINGS = {
     "inputs": "Inputs",
     "name": "Respondent",
     "protocol": "Protocol",
+    "reason": "Not ranked, as it",
     "trials": "Trials",
     "excluded": "Excluded",
     "macro": "Macro mean",
@@ -42,23 +45,30 @@ HEADINGS = {
     "shared": "Errors shared",
     "expected": "By chance",
 }
-TEXT_COLUMNS = {"modality", "inputs", "name", "protocol"}
+TEXT_COLUMNS = {"modality", "inputs", "name", "protocol", "reason"}
+LEFT_OUT_APART = {"protocol", "d_prime", "criterion"}
 
 
 def leaderboard_section(board: Leaderboard) -> Section:
-    """The ranked table, with what is needed to read it."""
-    rows = [_cells(entry, board) for entry in board.entries]
-    keys = [key for key in HEADINGS if any(key in row for row in rows)]
-    table = Table(
-        [HEADINGS[key] for key in keys],
-        [[row.get(key, "") for key in keys] for row in rows],
-        text_columns=len(TEXT_COLUMNS.intersection(keys)),
-    )
-    blocks: list[Block] = [table]
+    """The ranked table, then those that are not ranked, with what is needed to read them."""
+    ranked = [entry for entry in board.entries if entry.is_ranked]
+    apart = [entry for entry in board.entries if not entry.is_ranked]
+    judges = _judges(ranked)
+    # A column of verdicts is one judge's. With several, each has a table of its own.
+    sole_judge = judges[0] if len(judges) == 1 else None
+    rows = [_cells(entry, board, sole_judge) for entry in ranked]
+    keys = {key for row in rows for key in row}
+    blocks: list[Block] = [_table(rows)] if rows else []
+    if sole_judge:
+        blocks.append(f"Similarity and recall are as judged by {sole_judge}.")
+    elif judges:
+        blocks.append("Open answers had different judges. Compare them only under one judge.")
+        blocks += [_judge_table(judge, ranked) for judge in judges]
+    if apart:
+        blocks.append("Not ranked, as their scores do not compare with the others':")
+        blocks.append(_table([_cells_apart(entry, board) for entry in apart]))
     if any(entry.is_sample for entry in board.entries):
-        blocks.append(
-            "Runs on a sample are ranked apart. Their intervals are for the whole set's score."
-        )
+        blocks.append("The intervals of a run on a sample are for the whole set's score.")
     if any(entry.is_trained for entry in board.entries):
         blocks.append("A trained model has learnt from labels, so its score is not zero-shot.")
     if "criterion" in keys:
@@ -90,7 +100,44 @@ def published_section(title: str, published: Published) -> Section:
     return Section(heading, [published.note, table] if published.note else [table])
 
 
-def _cells(entry: Entry, board: Leaderboard) -> dict[str, str]:
+def _table(rows: Sequence[Mapping[str, str]]) -> Table:
+    keys = [key for key in HEADINGS if any(key in row for row in rows)]
+    return Table(
+        [HEADINGS[key] for key in keys],
+        [[row.get(key, "") for key in keys] for row in rows],
+        text_columns=len(TEXT_COLUMNS.intersection(keys)),
+    )
+
+
+def _judges(entries: Sequence[Entry]) -> list[str]:
+    names = (judge.name for entry in entries if entry.open for judge in entry.open.judges)
+    return list(dict.fromkeys(names))
+
+
+def _judge_table(judge: str, entries: Sequence[Entry]) -> Table:
+    """Those whose open answers this judge has scored, in the leaderboard's order."""
+    rows = [
+        [
+            entry.name,
+            count_of(judged.similarity.count, entry.open.questions),
+            number(judged.similarity.mean),
+            number_range(judged.similarity.interval),
+            percent(judged.recall.mean),
+            percent_range(judged.recall.interval),
+        ]
+        for entry in entries
+        if entry.open and (judged := entry.open.by_judge(judge))
+    ]
+    return Table([f"Judged by {judge}", "Scored", "Similarity", "95% CI", "Recall", "95% CI"], rows)
+
+
+def _cells_apart(entry: Entry, board: Leaderboard) -> dict[str, str]:
+    """A short row, which leaves room for the reason."""
+    cells = _cells(entry, board, judge=None) | {"reason": str(entry.unranked_because)}
+    return {key: cell for key, cell in cells.items() if key not in LEFT_OUT_APART}
+
+
+def _cells(entry: Entry, board: Leaderboard, judge: str | None) -> dict[str, str]:
     cells = {"modality" if board.rules.arms else "inputs": entry.modality, "name": entry.name}
     if entry.is_trained:
         cells["name"] += " (trained)"
@@ -110,9 +157,9 @@ def _cells(entry: Entry, board: Leaderboard) -> dict[str, str]:
     if entry.detection.d_prime is not None:
         cells["d_prime"] = number(entry.detection.d_prime)
         cells["criterion"] = number(entry.detection.criterion)
-    if entry.open and entry.open.judges:
-        cells["similarity"] = number(entry.open.similarity)
-        cells["recall"] = percent(entry.open.recall)
+    if entry.open and (judged := entry.open.by_judge(judge)):
+        cells["similarity"] = number(judged.similarity.mean)
+        cells["recall"] = percent(judged.recall.mean)
     if entry.open and entry.accuracy is None:
         cells["open"] = f"{entry.open.questions:,}"
         cells["rouge_l"] = percent(entry.open.rouge_l)
@@ -126,7 +173,7 @@ def _crowd_cells(crowd: AgainstCrowd) -> dict[str, str]:
         "gap": points(crowd.difference),
         "gap_interval": points_range(crowd.interval),
         "p_holm": p_value(crowd.p_holm),
-        "shared": f"{crowd.shared_errors} of {crowd.errors}",
+        "shared": count_of(crowd.shared_errors, crowd.errors),
         "expected": number(crowd.expected_shared_errors, 1),
     }
 

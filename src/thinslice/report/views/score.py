@@ -15,6 +15,7 @@ from thinslice.report.views.layout import (
     Block,
     Section,
     Table,
+    count_with_share,
     number,
     number_range,
     percent,
@@ -94,10 +95,7 @@ def sample_in_words(draw: Draw, rules: Rules) -> str:
 def share_cells(counts: Mapping[str, int], names: Iterable[str]) -> list[str]:
     """How often each of `names` was chosen, with its share of all that were."""
     total = sum(counts.values())
-    return [
-        f"{counts.get(name, 0):,} ({percent(counts.get(name, 0) / total if total else None)})"
-        for name in names
-    ]
+    return [count_with_share(counts.get(name, 0), total) for name in names]
 
 
 def open_blocks(score: OpenScore) -> Iterator[Block]:
@@ -184,7 +182,7 @@ def _macro(score: Score) -> Iterator[str]:
 
 
 def _coverage(score: Score) -> str:
-    coverage = f"Coverage: {percent(score.coverage)} ({percent_range(score.coverage_interval)})."
+    coverage = f"Coverage: {score.answered:,} of {score.questions:,} ({percent(score.coverage)})."
     declined = ", ".join(
         f"{count:,} {status}" for status, count in score.statuses.items() if status != "answered"
     )

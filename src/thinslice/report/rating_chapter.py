@@ -1,6 +1,6 @@
 """What a report makes of a table of ratings, apart from scoring it against a key."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +13,13 @@ from thinslice.analysis.raters.export_names import is_long, is_study_export
 from thinslice.analysis.raters.ratings import ratings_beside
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.core.console import log
-from thinslice.report.chapter import Columns, Folded, Item
+from thinslice.report.chapter import Chapter, Columns, Folded, Item
+from thinslice.report.finding.raters import agreement_finding
 from thinslice.report.planes import plane_charts, planes_section, points_section
 from thinslice.report.views.agreement import agreement_sections
 from thinslice.report.views.layout import Section
+
+NOT_MEASURED = "not measured, as no clip has two raters of a scale or a category."
 
 
 class RatingsUses(NamedTuple):
@@ -42,23 +45,23 @@ def uses_of_ratings(runs: Sequence[ScoredRun], given: Path | None) -> RatingsUse
     return RatingsUses(ratings if is_long(header) else None, ratings)
 
 
-def rating_items(
-    runs: Sequence[ScoredRun], ratings: Path | None, columns: Columns
-) -> Iterator[Item]:
+def rating_chapter(
+    title: str, runs: Sequence[ScoredRun], ratings: Path | None, columns: Columns
+) -> Chapter:
     """Any planes of warmth and dominance, and how far the raters and the runs agree."""
+    items: list[Item] = []
     if planes := planes_of(runs, ratings, columns):
-        yield planes_section(planes)
-        yield from plane_charts(planes)
-        yield Folded("Each clip's warmth and dominance", list(map(points_section, planes)))
+        items += [planes_section(planes), *plane_charts(planes)]
+        items.append(Folded("Each clip's warmth and dominance", list(map(points_section, planes))))
     if ratings is None:
-        return
+        return Chapter(title, items)
     try:
         measured = agreement(ratings, *(run.stored.folder for run in runs), columns=columns)
     except NothingToCompareError as error:
         if not (runs or planes):
             raise
         log.warning(f"Agreement is left out of the report. {error}")
-        reason = "It is not measured, as no clip has two raters of a scale or a category."
-        yield Section("Agreement", [reason])
-    else:
-        yield Folded("Agreement with and among the raters", agreement_sections(measured))
+        items.append(Section("Agreement", [f"It is {NOT_MEASURED}"]))
+        return Chapter(title, items, [f"The raters' agreement is {NOT_MEASURED}"])
+    items.append(Folded("Agreement with and among the raters", agreement_sections(measured)))
+    return Chapter(title, items, list(agreement_finding(measured)))

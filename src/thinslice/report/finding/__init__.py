@@ -1,0 +1,1 @@
+"""The sentences that open a report: what each chapter shows, and what should worry a reader."""
