@@ -7,7 +7,7 @@ from pathlib import Path
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.core.files import write_text
 from thinslice.core.tables.writing import as_csv
-from thinslice.report.charts import Chart
+from thinslice.report.charts import Chart, write_chart
 from thinslice.report.contents import Chapter, Folded
 from thinslice.report.exports.latex import as_latex
 from thinslice.report.exports.markdown import as_markdown
@@ -44,7 +44,7 @@ def export(chapters: Sequence[Chapter], runs: Sequence[ScoredRun], folder: Path)
     table_names, chart_names = _Names(folder / "tables"), _Names(folder / "charts")
     for item in _flattened(chapters):
         if isinstance(item, Chart):
-            write_text(chart_names.take(item.title).with_suffix(".svg"), item.svg)
+            write_chart(item, chart_names.take(item.title))
         else:
             _write_tables(item, table_names)
     prediction_names = _Names(folder / "predictions")
