@@ -31,6 +31,7 @@ function shown({ note, frames, recording }) {
   if (frames.length) holder.append(strip);
   if (media[recording]) {
     const player = element(media[recording].startsWith("data:video") ? "video" : "audio");
+    if (frames.length) player.poster = media[frames[0][0]];
     holder.append(Object.assign(player, { src: media[recording], controls: true }));
   }
   return holder;
@@ -94,6 +95,10 @@ function show() {
   const first = page * PAGE_SIZE;
   const listed = matches.slice(first, first + PAGE_SIZE);
   byId("answers").replaceChildren(...listed.map(entry));
+  for (const field of ["run", "id"]) {
+    const longest = Math.max(0, ...listed.map((row) => text(row, field).length));
+    byId("list").style.setProperty(`--${field}-characters`, longest);
+  }
   byId("count").textContent = listed.length
     ? `${first + 1}–${first + listed.length} of ${matches.length.toLocaleString("en")} answers`
     : "No answer matches.";

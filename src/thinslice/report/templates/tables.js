@@ -1,12 +1,29 @@
 // Keeps every column in view, on a screen and on paper. Without it, a wide table scrolls.
 const PRINTED = { width: 676, largestType: 12, smallestType: 8.5 }; // In pixels: A4, 9 and 6.4 pt.
 const SMALLEST_SHARE_ON_SCREEN = 0.85;
+const NAMING_COLUMNS = 2; // A row's name is in one of the first two.
 const holders = [...document.querySelectorAll(".table")];
 let foldedBeforePrinting = null;
 
-function labelCells(table) {
-  const labels = [...table.querySelectorAll("th[data-label]")].map((cell) => cell.dataset.label);
-  for (const cell of table.querySelectorAll("tbody td")) cell.dataset.label = labels[cell.cellIndex];
+// Give each cell its heading, and its column's width so that the rows line up.
+// The column of words that differs most from row to row is the one that names them.
+function prepareToStack(table) {
+  const rows = [...table.querySelectorAll("tbody tr")].filter((row) => row.querySelector("td"));
+  let names = { cells: [], variety: 0 };
+  for (const [place, heading] of table.querySelectorAll("th[data-label]").entries()) {
+    const cells = rows.map((row) => row.cells[place]);
+    const texts = new Set(cells.map((cell) => cell.textContent));
+    const characters = [...texts].reduce((most, text) => Math.max(most, text.length), 0);
+    for (const cell of cells) {
+      cell.dataset.label = heading.dataset.label;
+      cell.style.setProperty("--characters", characters);
+    }
+    const isOfWords = !heading.classList.contains("number");
+    if (isOfWords && place < NAMING_COLUMNS && texts.size > names.variety) {
+      names = { cells, variety: texts.size };
+    }
+  }
+  for (const cell of names.cells) cell.classList.add("row-name");
 }
 
 // Shrink a table's type until it fits. If that would be too small, stack each row's cells.
@@ -18,7 +35,7 @@ function fit(holder, { width, largestType, smallestType }) {
   const share = table.offsetWidth <= width ? 1 : (0.98 * width) / table.offsetWidth;
   const isStacked = largestType * share < smallestType;
   table.style.cssText = `font-size: ${isStacked ? largestType : largestType * share}px`;
-  if (isStacked) labelCells(table);
+  if (isStacked) prepareToStack(table);
   holder.classList.toggle("stacked", isStacked);
 }
 
