@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from thinslice.core.console import printable
 from thinslice.report.charts import marks
-from thinslice.report.charts.drawing import LEFT_MARGIN, MUTED, Point, Size, chart_of
+from thinslice.report.charts.drawing import LEFT_MARGIN, MUTED, Point, Size
 from thinslice.report.charts.text import LINE_HEIGHT, width_of, wrapped
 
 MARK_RADIUS = 6
@@ -129,9 +129,8 @@ def label_layers(labelled: Labelling, size: Size, height: float) -> list[Any]:
     """The labels, the lines that lead to them, and the list of numbered names under the axis."""
     placed = [{"x": label.box.x, "y": label.box.y, "text": label.text} for label in labelled.labels]
     leaders = [_leader(label) for label in labelled.labels if label.distance > NAME_DISTANCES[0]]
-    ends = marks.in_pixels("x", "y", "x2", "y2")
     return [
-        chart_of(leaders).mark_rule(color=MUTED, strokeWidth=0.6, aria=False, **ends),
+        marks.strokes(leaders, MUTED, width=0.6),
         marks.texts(placed, align="center"),
         *_list_layers(labelled, size, height + AXIS_HEIGHT),
     ]

@@ -90,6 +90,13 @@ def guide(point: Point) -> Any:
     return chart_of([point]).mark_rule(color=MUTED, strokeDash=[4, 4], aria=False)
 
 
+def strokes(points: Sequence[Point], colour: str, width: float = 1.6, **settings: Any) -> Any:
+    """A straight line for each point, from `x`, `y` to `x2`, `y2` in pixels."""
+    ends = in_pixels("x", "y", "x2", "y2")
+    layer = chart_of(points).mark_rule(strokeWidth=width, aria=False, **ends, **settings)
+    return layer.encode(color=alt.value(colour))  # Vega-Lite fails on a rule with no encoding.
+
+
 def texts(points: Sequence[Point], **settings: Any) -> Any:
     """Each point's `text`, a line or a list of lines, with the first line's middle at `x`, `y`."""
     placing = in_pixels("x", "y", "text")
@@ -119,7 +126,6 @@ def key(
         start = placed["x"] - indent
         samples.append({"x": start + sample_width / 2, "y": placed["y"], **style.fields()})
         if with_lines:
-            ends = {"x": start, "x2": start + sample_width, "y": placed["y"]}
-            dashes = {"color": style.colour, "strokeDash": list(style.dash), "strokeWidth": 1.6}
-            layers.append(chart_of([{}]).mark_rule(aria=False, **ends, **dashes))
+            ends = {"x": start, "x2": start + sample_width, "y": placed["y"], "y2": placed["y"]}
+            layers.append(strokes([ends], style.colour, strokeDash=list(style.dash)))
     return [*layers, dots(samples, aria=False, **in_pixels("x", "y")), texts(names, align="left")]
