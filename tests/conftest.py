@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from support import loopback, make_videos, programs, providers
+from support import chromium, loopback, make_videos, programs, providers
 from support.needs import need, program
 from support.server import serve
 
@@ -170,6 +170,5 @@ def hosted(monkeypatch):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    path = program(*programs.CHROMIUM.commands)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield chromium.launch(playwright)
