@@ -314,7 +314,7 @@ def test_moving_numbered_rows_does_not_score_a_run_by_other_clips_keys(tmp_path)
     with pytest.raises(InputError, match="has none of the run's questions"):
         thinslice.score(run, data=other)
     entries = thinslice.leaderboard(load_benchmark(other), [run, other_run]).entries
-    assert [entry.modality for entry in entries] == ["none, other data", "none"]
+    assert [entry.modality for entry in entries] == ["none", "none, other data"]
 
 
 def test_a_corrected_source_counts_at_once(tmp_path):

@@ -31,7 +31,8 @@ def baselines_finding(comparisons: Sequence[Comparison], ranked: Collection[str]
     elif tests:
         yield from _many_tests(tests, baseline)
     if left_out:
-        yield f"Nothing is concluded for {named(left_out)}, for want of a comparable baseline."
+        why = "it or its baseline is" if len(left_out) == 1 else "they or their baselines are"
+        yield f"Nothing is concluded for {named(left_out)}, as {why} not ranked or paired."
 
 
 def controls_finding(audit: Audit) -> Iterator[str]:
