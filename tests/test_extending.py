@@ -9,10 +9,12 @@ import venv
 
 import pytest
 from support import examples
+from support.outputs import lines_not_printed, worked_examples
 
 import thinslice
 
 PAGE = examples.DOCS / "extending.md"
+*SOCIAL_IQ_OUTPUTS, GESTURES_OUTPUT = [shown for _, shown in worked_examples("extending")]
 
 
 @pytest.fixture
@@ -30,8 +32,8 @@ def test_social_iq_from_a_set_file_with_a_model_of_ones_own(home, real, command)
         assert done.returncode == 0, done.stderr
         printed[words[0]] = done.stdout
     assert printed.keys() == {"run", "score", "audit", "compare"}
-    shown = next(line for line in PAGE.read_text().splitlines() if line.startswith("longest "))
-    assert shown in printed["audit"]
+    for name, shown in zip(["score", "audit", "compare"], SOCIAL_IQ_OUTPUTS, strict=True):
+        assert lines_not_printed(shown, printed[name]) == []
 
     rows = list(map(json.loads, (home / "qa_val.json").read_text().splitlines()))
     longest = [max((row[f"a{place}"] for place in range(4)), key=len) for row in rows]
@@ -71,8 +73,7 @@ def test_a_package_in_a_fresh_environment_adds_a_benchmark_and_a_back_end(home, 
     )
     assert (done := in_environment("thinslice", *run)).returncode == 0, done.stderr
     board = in_environment("thinslice", *leaderboard).stdout
-    for text in ("Gestures leaderboard", "66.7%", "d′", "one nursery"):
-        assert text in board
+    assert lines_not_printed(GESTURES_OUTPUT, board) == []
 
     # Here the package is not installed.
     score = json.loads(command("score", "runs/always", "--json").stdout)
