@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from thinslice.report.exports.latex_fitting import (
     GAP,
+    NOTE_MARKS,
     Column,
     Line,
     Panel,
@@ -47,7 +48,7 @@ def _tabular(table: Table, panel: Panel) -> Iterator[str]:
     yield r"\toprule"
     if table.column_groups:
         yield from _group_headings(table, panel.columns)
-    yield _row(list(map(_stacked, (column.heading for column in panel.columns), alignments)))
+    yield _row([_heading(table, column) for column in panel.columns])
     group = None
     for line in panel.lines:
         line_group = table.row_groups[line.place] if table.row_groups else ""
@@ -83,6 +84,12 @@ def _group_headings(table: Table, columns: Sequence[Column]) -> Iterator[str]:
         yield " ".join(rules)
 
 
+def _heading(table: Table, column: Column) -> str:
+    if column.is_turned:
+        return rf"\rotatebox{{90}}{{{_stacked(column.heading, 'l')}}}"
+    return _stacked(column.heading, _alignment(table, column))
+
+
 def _stacked(lines: Sequence[str], alignment: str) -> str:
     """A heading's lines, one above the other."""
     stack = r"\\".join(map(escaped, lines))
@@ -101,6 +108,8 @@ def _cells(table: Table, columns: Sequence[Column], line: Line) -> Iterator[str]
         alignment = _alignment(table, column)
         if alignment == "r" and width(cell) <= column.ems:
             text = escaped(MINUS.sub("−", cell))
+            if column.has_marks and not cell.endswith(NOTE_MARKS):
+                text += r"\phantom{*}"  # So that the digits line up.
         else:
             text = _wrapped(cell, column.ems, alignment)
         yield rf"\textbf{{{text}}}" if (line.place, column.place) in table.bold else text

@@ -6,29 +6,34 @@ Widths are estimates, in ems. LaTeX itself measures the result, and shrinks what
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from thinslice.report.exports.latex_text import width
 from thinslice.report.views.layout import Table
 
 PAGE = 37.0
 """The 345 points of LaTeX's `article`, which is narrower than most journals' pages."""
-WIDEST = 47.0
-"""A wider table would shrink to under 7 points on such a page, so its columns are divided."""
-WIDEST_WITH_GROUPS = 62.0
+WIDEST = 54.0
+"""A wider table would shrink to near 6 points on such a page, so its columns are divided."""
+WIDEST_WITH_GROUPS = 58.0
 """The same for a table with groups of columns, which is made to be read across in one piece."""
+WORTH_TURNING = 12.0
+"""Such a table's headings are turned upright where it is too wide, and that saves this much."""
 GAP = 0.7
 """The space between two columns."""
-NARROWEST_TEXT = 10.0
+LINE = 1.2
+"""The height of a line."""
+NARROWEST_TEXT = 10.5
 """No column of words is wrapped to less."""
 WIDEST_NUMBER = 12.0
 """A longer cell among the numbers is a remark, and is wrapped."""
 HEADING_CHARACTERS = 10
 """A heading over narrow numbers is wrapped to lines of about this length."""
-MAX_LINES = 42
-"""How many lines of rows a page holds, beside the headings and a caption."""
+MAX_LINES = 45
+"""How many lines a page holds, with room for a caption."""
 MAX_CELL_LINES = 12
 """A longer cell runs on in further rows, between which a page can end."""
+NOTE_MARKS = ("*", "†")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +46,10 @@ class Column:
     """Its width. A cell that is wider is wrapped."""
     heading: Sequence[str]
     """The lines of its heading."""
+    has_marks: bool
+    """Whether some of its cells end in the mark of a note."""
+    is_turned: bool = False
+    """Whether its heading reads upwards."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +93,10 @@ def _divided_columns(table: Table) -> Iterator[list[Column]]:
     units = _units(table)
     widest = WIDEST_WITH_GROUPS if table.column_groups else WIDEST
     narrowest_words = _total(_text_columns(table, room=0))
+    if table.column_groups and narrowest_words + sum(map(_total, units)) > WIDEST:
+        turned = [[_turned(table, column) for column in unit] for unit in units]
+        if sum(map(_total, units)) - sum(map(_total, turned)) > WORTH_TURNING:
+            units = turned
     room = max(widest - narrowest_words, PAGE / 2)
     numbers = sum(map(_total, units))
     even_share = numbers / max(1, math.ceil(numbers / room))
@@ -125,7 +138,13 @@ def _text_columns(table: Table, room: float) -> list[Column]:
 
 def _column(table: Table, place: int, cell_ems: float) -> Column:
     heading = heading_lines(table.columns[place], cell_ems)
-    return Column(place, max([cell_ems, *map(width, heading)]), heading)
+    has_marks = any(row[place].endswith(NOTE_MARKS) for row in table.rows)
+    return Column(place, max([cell_ems, *map(width, heading)]), heading, has_marks)
+
+
+def _turned(table: Table, column: Column) -> Column:
+    ems = min(max(_widest_cell(table, column.place), LINE * len(column.heading)), WIDEST_NUMBER)
+    return replace(column, ems=ems, is_turned=True)
 
 
 def _widest_cell(table: Table, place: int) -> float:
@@ -137,14 +156,16 @@ def _total(columns: Sequence[Column]) -> float:
 
 
 def _pages(table: Table, columns: Sequence[Column]) -> list[list[Line]]:
-    """The rows, a page at a time. A table that is shrunk has room for more."""
-    most = MAX_LINES * max(1.0, _total(columns) / WIDEST)
-    most -= max(len(column.heading) for column in columns) + len(table.row_spans)
+    """The rows, a page at a time. A page's first row says what it repeats of those before."""
+    most = MAX_LINES - max(map(_heading_height, columns)) - len(table.row_spans)
     pages: list[list[Line]] = [[]]
-    filled = 0
-    for place, row in enumerate(table.rows):
-        for cells in _run_on(row, columns):
-            height = max(map(_height, cells, columns))
+    filled = 0.0
+    for place, (row, in_full) in enumerate(zip(table.rows, table.rows_in_full(), strict=True)):
+        lines = list(_run_on(row, columns))
+        if filled + _line_height(lines[0], columns) > most:
+            lines, filled = list(_run_on(in_full, columns)), most
+        for cells in lines:
+            height = _line_height(cells, columns)
             if pages[-1] and filled + height > most:
                 pages.append([])
                 filled = 0
@@ -162,6 +183,16 @@ def _run_on(row: Sequence[str], columns: Sequence[Column]) -> Iterator[list[str]
         parts.append([cell] if count == 1 else textwrap.wrap(cell, math.ceil(len(cell) / count)))
     for part in range(max(map(len, parts))):
         yield [pieces[part] if part < len(pieces) else "" for pieces in parts]
+
+
+def _heading_height(column: Column) -> float:
+    if column.is_turned:
+        return max(map(width, column.heading), default=0.0) / LINE
+    return len(column.heading)
+
+
+def _line_height(cells: Sequence[str], columns: Sequence[Column]) -> int:
+    return max(map(_height, cells, columns))
 
 
 def _height(cell: str, column: Column) -> int:

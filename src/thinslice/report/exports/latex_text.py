@@ -35,7 +35,7 @@ ACCENTS = {
 # In ems of Computer Modern at 9 points, rounded up.
 WIDTHS = {
     " .,:;!'()[]ijlftr-|": 0.36,
-    "0123456789aceogszI/*_–": 0.52,
+    "0123456789aceogszI/*†_–": 0.52,
     "bdhknpquvxyJS": 0.57,
     "mw%+<>=&#@−ABCDEFGHKLNOPQRTUVXYZ": 0.82,
 }

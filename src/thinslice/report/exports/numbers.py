@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from thinslice.report.views.layout import UNDEFINED, Cell, Table, Value
@@ -27,7 +26,7 @@ def as_numbers(table: Table, run: str = "") -> list[list[str]]:
     A cell that shows several values, as an interval does, gives a column for each. No two
     columns have one heading, and no row leans on the row above.
     """
-    rows = _filled_down(table)
+    rows = table.rows_in_full()
     fields = []
     for place, heading in enumerate(_headings(table)):
         is_text = place < table.text_columns
@@ -61,16 +60,6 @@ def _distinct(headings: Sequence[str]) -> Iterator[str]:
     for place, heading in enumerate(headings):
         repeats = headings[:place].count(heading)
         yield f"{heading} ({repeats + 1})" if repeats else heading
-
-
-def _filled_down(table: Table) -> list[list[str]]:
-    rows = [list(row) for row in table.rows]
-    for above, row in pairwise(rows):
-        for place in range(table.text_columns):
-            if row[place]:
-                break
-            row[place] = above[place]
-    return rows
 
 
 def _values(cell: str, *, is_text: bool) -> Mapping[str, Value]:

@@ -17,7 +17,7 @@ from thinslice.report.views.layout import (
     points,
 )
 
-SCORE = "Accuracy"
+SCORE = "Score"
 
 
 class _Column(NamedTuple):
@@ -79,7 +79,9 @@ def _against_crowd(arms: Sequence[ArmResult]) -> list[_Column]:
         return []
     group = "Model minus crowd"
     return [
-        _Column(group, "Points", [points(test.difference) if test else ABSENT for test in tests]),
+        _Column(
+            group, "Difference", [points(test.difference) if test else ABSENT for test in tests]
+        ),
         _Column(group, "p (Holm)", [p_value(test.p_holm) if test else ABSENT for test in tests]),
     ]
 
@@ -96,6 +98,6 @@ def _notes(
     if any(arm.crowd for arm in arms):
         yield "The crowd is the raters' majority vote, and single raters are their mean."
     if has_gaps:
-        yield "The difference is paired, on the questions that both model and crowd answered."
+        yield "The difference is in points, on the questions that both model and crowd answered."
     if has_bold:
         yield "The highest in each row is in bold, whether or not its lead is real."

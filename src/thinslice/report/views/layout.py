@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple, Self
 
 UNDEFINED = "n/a"
@@ -59,6 +59,16 @@ class Table:
     def row_spans(self) -> list[Span]:
         """The rows, gathered under their groups. Without groups, one span holds them all."""
         return spans_of(self.row_groups) or [Span("", range(len(self.rows)))]
+
+    def rows_in_full(self) -> list[list[str]]:
+        """The rows, with the blanks that start each filled in from above."""
+        rows = [list(row) for row in self.rows]
+        for above, row in pairwise(rows):
+            for place in range(self.text_columns):
+                if row[place]:
+                    break
+                row[place] = above[place]
+        return rows
 
 
 Block = str | Table
