@@ -162,8 +162,8 @@ def test_a_report_corrects_over_all_its_baselines(sweep, tmp_path):
     table = tmp_path / "tables" / "every-measure-against-the-baselines-run.csv"
     rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
     assert [(row["Run"], row["Against"], row["p"], row["p (Holm)"]) for row in rows] == [
-        ("best", "base", "0.008", "0.008"),
-        ("poor", "good", "0.002", "0.004"),
+        ("best", "base", str(2 / 2**8), str(2 / 2**8)),
+        ("poor", "good", str(2 / 2**10), str(4 / 2**10)),
     ]
     assert (tmp_path / "tables" / "mean-and-spread-over-seeds-and-wordings-group.tex").is_file()
 

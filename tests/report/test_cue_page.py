@@ -56,7 +56,9 @@ def test_the_charts_fit_a_phone_unshrunk_and_names_stay_text(lab, visit):
 def test_the_tables_and_charts_are_exported(lab):
     with (lab / "exports/tables/use-by-loud-cue.csv").open(encoding="utf-8-sig") as file:
         uses = {row["Cue"]: row["Use"] for row in csv.DictReader(file)}
-    assert uses["volume"] == f"{spearmanr(CUES['volume'], CUES['volume'] > 0).statistic:.2f}*"
+    assert float(uses["volume"]) == pytest.approx(
+        spearmanr(CUES["volume"], CUES["volume"] > 0).statistic
+    )
     assert (lab / "exports/charts/held-out-auc.svg").read_text().startswith("<svg")
 
 
