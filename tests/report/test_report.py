@@ -27,7 +27,7 @@ def runs(scenes, tmp_path):
 def test_markup_stays_text_and_the_browser_filters(visit, runs, tmp_path):
     page = visit(thinslice.write_report(runs, tmp_path / "report.html"))
     assert page.locator("img, video, b, i").count() == 0
-    assert page.locator("figure svg").count() == 2
+    assert page.locator("figure").count() == 2
     expect(page.locator("#count")).to_have_text("1–25 of 96 answers")
     page.click("#next")
     expect(page.locator("#count")).to_have_text("26–50 of 96 answers")

@@ -51,7 +51,7 @@ def browser_data(runs: Sequence[ScoredRun], previews: Previews | None) -> dict[s
         for trial in run.trials:
             rows = [_row(run, order, may_quote=previews is not None) for order in trial.orders]
             row = _in_one_row(trial, rows) if trial.other_orders else rows[0]
-            if trial.counts(run.rules) and trial.credit(run.rules) == 0:
+            if row.outcome != "right" and trial.counts(run.rules) and not trial.credit(run.rules):
                 row = row._replace(counted_as="wrong")
             preview_place = preview_places.get((run.name, trial.question.clip_id), -1)
             numbers += [run_place, preview_place, *map(texts.place_of, row)]

@@ -22,7 +22,7 @@ from thinslice.runs.swapping import with_other_clips
 
 PREVIEW_PIXELS = 240
 MAX_MEDIA_BYTES = 250 * 10**6
-"""Clips are added until the page holds this much. Browsers cannot read a text of twice that."""
+"""Clips are added until the page holds this much. Chromium reads no text of over 536 MB."""
 
 
 class Frame(NamedTuple):

@@ -1,29 +1,32 @@
 // Keeps every column in view, on a screen and on paper. Without it, a wide table scrolls.
 const PRINTED = { width: 676, largestType: 12, smallestType: 8.5 }; // In pixels: A4, 9 and 6.4 pt.
 const SMALLEST_SHARE_ON_SCREEN = 0.85;
-const NAMING_COLUMNS = 2; // A row's name is in one of the first two.
+// A stacked row leads with the cell under one of these, or else with its first.
+const NAME_HEADINGS = ["Respondent", "Run", "Model"];
 const holders = [...document.querySelectorAll(".table")];
 let foldedBeforePrinting = null;
 
+// Let a long name break after an underscore, sooner than just anywhere.
+function allowBreaks(cell) {
+  if (cell.children.length || !cell.textContent.includes("_")) return;
+  const parts = cell.textContent.match(/[^_]*_|[^_]+/g);
+  cell.replaceChildren(...parts.flatMap((part) => [part, document.createElement("wbr")]));
+}
+
 // Give each cell its heading, and its column's width so that the rows line up.
-// The column of words that differs most from row to row is the one that names them.
 function prepareToStack(table) {
   const rows = [...table.querySelectorAll("tbody tr")].filter((row) => row.querySelector("td"));
-  let names = { cells: [], variety: 0 };
-  for (const [place, heading] of table.querySelectorAll("th[data-label]").entries()) {
+  const labels = [...table.querySelectorAll("th[data-label]")].map((cell) => cell.dataset.label);
+  const named = labels.findIndex((label) => NAME_HEADINGS.includes(label));
+  for (const [place, label] of labels.entries()) {
     const cells = rows.map((row) => row.cells[place]);
-    const texts = new Set(cells.map((cell) => cell.textContent));
-    const characters = [...texts].reduce((most, text) => Math.max(most, text.length), 0);
+    const characters = cells.reduce((most, cell) => Math.max(most, cell.textContent.length), 0);
     for (const cell of cells) {
-      cell.dataset.label = heading.dataset.label;
+      cell.dataset.label = place === named ? "" : label;
       cell.style.setProperty("--characters", characters);
-    }
-    const isOfWords = !heading.classList.contains("number");
-    if (isOfWords && place < NAMING_COLUMNS && texts.size > names.variety) {
-      names = { cells, variety: texts.size };
+      cell.classList.toggle("row-name", place === Math.max(named, 0));
     }
   }
-  for (const cell of names.cells) cell.classList.add("row-name");
 }
 
 // Shrink a table's type until it fits. If that would be too small, stack each row's cells.
@@ -65,8 +68,11 @@ function returnToScreen() {
   fitToScreen();
 }
 
+document.querySelectorAll("td.long").forEach(allowBreaks);
 addEventListener("resize", fitToScreen);
 addEventListener("toggle", fitToScreen, { capture: true });
 addEventListener("beforeprint", fitToPaper);
 addEventListener("afterprint", returnToScreen);
+// A preview of print styles, as in developer tools, sends neither of those events.
+matchMedia("print").onchange = ({ matches }) => (matches ? fitToPaper() : returnToScreen());
 fitToScreen();
