@@ -1,6 +1,5 @@
 """The lens model and the thin-slice curve as charts, each of which fits a phone unshrunk."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +13,9 @@ from thinslice.analysis.cues.lens import CueUse, Lens
 from thinslice.analysis.cues.table import WHOLE, slice_name
 from thinslice.core.console import printable
 from thinslice.report.charts import COLOURS, Chart, Point, chart_of, finished
+from thinslice.report.charts.axes import Span, spaced_axis
+from thinslice.report.charts.marks import texts
+from thinslice.report.charts.text import wrapped
 from thinslice.report.views.lens import MAX_FEATURED
 from thinslice.stats.correlation import Correlation
 
@@ -21,13 +23,14 @@ MAX_CUES_DRAWN = 40
 LABEL_WIDTH = 155
 LENS_WIDTH = 160
 CURVE_WIDTH = 270
-HEADING_CHARACTERS = 40
+LABEL_SIZE = 11
+LABEL_LINE = 12
+# In characters. Every row is as high as the longest name needs.
+LONGEST_NAME = 64
 # Validity is a pale bar and use a dark dot, which differ in a grey print too.
 BAR_COLOUR = "#c3c9d1"
 BAR_LINE_COLOUR = "#6b7480"
 DOT_COLOUR = COLOURS[0]
-# On the curve's axis, labels closer than this share of its width would touch.
-LABEL_ROOM = 0.13
 
 
 def lens_charts(lens: Lens) -> list[Chart]:
@@ -61,15 +64,12 @@ def _lens_chart(lens: Lens, respondent: CueUse | None, reach: float) -> Chart:
         titleFontWeight="normal",
     )
     x, low = (alt.X(f"{field}:Q", scale=scale, axis=axis) for field in ("r", "low"))
-    y = alt.Y(
-        "cue:N",
-        title=None,
-        scale=alt.Scale(domain=[printable(title_of(cue)) for cue in cues]),
-        axis=alt.Axis(labelLimit=LABEL_WIDTH, labelFontSize=11, ticks=False, labelPadding=4),
-    )
+    y = alt.Y("cue:N", scale=alt.Scale(domain=[printable(title_of(c)) for c in cues]), axis=None)
+    names, row_height = _cue_names(cues)
 
     validity = chart_of(_rows(lens.validity, cues)).encode(y=y)
     layers = [
+        names,
         validity.mark_bar(size=12, color=BAR_COLOUR).encode(x=x),
         chart_of([{"r": 0}]).mark_rule(color=BAR_LINE_COLOUR).encode(x=x),
     ]
@@ -82,11 +82,21 @@ def _lens_chart(lens: Lens, respondent: CueUse | None, reach: float) -> Chart:
         layers.append(use.mark_rule(color=DOT_COLOUR, size=1.5).encode(x=low, x2="high:Q"))
         layers.append(use.mark_point(filled=True, color=DOT_COLOUR, opacity=1, size=40).encode(x=x))
     if len(cues) < len(lens.validity):
-        heading = f"{_short(heading, HEADING_CHARACTERS - 16)}: {len(cues)} most valid"
-    shown = _short(heading, HEADING_CHARACTERS)
-    chart = finished(shown, key, *layers, height=alt.Step(18), width=LENS_WIDTH)
+        heading = f"{heading}: {len(cues)} most valid"
+    chart = finished(heading, key, *layers, height=row_height * len(cues), width=LENS_WIDTH)
     title = f"Validity and use: {respondent.name}" if respondent else heading
     return replace(chart, title=title)
+
+
+def _cue_names(cues: Sequence[str]) -> tuple[Any, int]:
+    """The layer of names to the left of the rows, and the height that a row needs for them."""
+    names = [wrapped(_short(title_of(cue), LONGEST_NAME), LABEL_WIDTH, LABEL_SIZE) for cue in cues]
+    row_height = LABEL_LINE * max(map(len, names), default=1) + 6
+    placed = [
+        {"x": -5, "y": row_height * (row + 0.5) - LABEL_LINE * (len(lines) - 1) / 2, "text": lines}
+        for row, lines in enumerate(names)
+    ]
+    return texts(placed, align="right", fontSize=LABEL_SIZE, lineHeight=LABEL_LINE), row_height
 
 
 def _rows(by_cue: Mapping[str, Correlation], cues: Sequence[str]) -> list[Point]:
@@ -100,7 +110,7 @@ def _rows(by_cue: Mapping[str, Correlation], cues: Sequence[str]) -> list[Point]
 
 
 def _short(text: str, characters: int) -> str:
-    """The text without its middle, if it is too long. A sweep's runs differ at their ends."""
+    """The text without its middle, if it is too long. Long names differ at their ends."""
     if len(text) > characters:
         half = (characters - 1) // 2
         text = f"{text[:half]}…{text[-half:]}"
@@ -140,20 +150,10 @@ def _places(points: Sequence[CurvePoint]) -> list[float]:
 
 def _slice_axis(places: Sequence[float], names: Sequence[str]) -> Any:
     """A tick for each slice. Of labels that would touch, the longer slice keeps its own."""
-    room = LABEL_ROOM * (places[-1] - places[0])
-    labelled: dict[float, str] = {}
-    for place, name in reversed(list(zip(places, names, strict=True))):
-        if not labelled or min(labelled) - place >= room:
-            labelled[place] = name
-    labels = json.dumps([labelled.get(place, "") for place in places])
-    axis = alt.Axis(
-        values=places,
-        labelExpr=f"{labels}[indexof({json.dumps(places)}, datum.value)]",
-        labelOverlap=False,
-        labelFlush=False,
-    )
-    scale = alt.Scale(domain=[places[0], places[-1]], padding=20, nice=False, zero=False)
-    return alt.X("x:Q", title="Slice, in seconds (log scale)", scale=scale, axis=axis)
+    margin = 0.09 * (places[-1] - places[0]) or 1
+    span = Span(places[0] - margin, places[-1] + margin)
+    ticks = dict(zip(places, names, strict=True))
+    return spaced_axis("x", "Slice, in seconds (log scale)", span, ticks, CURVE_WIDTH)
 
 
 def _curve_chart(title: str, points: Sequence[Point], x: Any, number_format: str) -> Chart:

@@ -11,9 +11,12 @@ import altair as alt
 from thinslice.analysis.circumplex import Axis, Placing, Plane
 from thinslice.core.console import printable
 from thinslice.report.charts import COLOURS, Chart, chart_of, finished
+from thinslice.report.charts.marks import Style, key
+from thinslice.report.charts.text import wrapped
 from thinslice.report.views.layout import Block, Section, Table, number
 
 SIDE = 280  # With its axis, the chart fits a phone's 375 pixels unshrunk.
+AXIS_ROOM = 30
 MAX_RUNS_DRAWN = 4
 MAX_JOINED_CLIPS = 40
 MAX_LISTED_CLIPS = 1_000
@@ -102,10 +105,9 @@ def _chart(plane: Plane, people: Placing | None, model: Placing | None) -> Chart
     is_crowded = max(len(placing.points) for placing, _ in drawn) > MAX_JOINED_CLIPS
     x, y = alt.X("x:Q", **_axis(plane.warmth)), alt.Y("y:Q", **_axis(plane.dominance))
 
-    def by_respondent(channel: Any, key: str) -> Any:
-        scale = alt.Scale(domain=names, range=[mark[key] for _, mark in drawn])
-        legend = alt.Legend(orient="top", columns=1, labelLimit=SIDE - 20, labelFontSize=12)
-        return channel("name:N", title=None, scale=scale, legend=legend)
+    def by_respondent(channel: Any, part: str) -> Any:
+        scale = alt.Scale(domain=names, range=[mark[part] for _, mark in drawn])
+        return channel("name:N", title=None, scale=scale, legend=None)
 
     middle = {"x": _middle(plane.warmth), "y": _middle(plane.dominance)}
     cross = chart_of([middle]).mark_rule(color="grey", strokeDash=[4, 4])
@@ -129,6 +131,11 @@ def _chart(plane: Plane, people: Placing | None, model: Placing | None) -> Chart
             stroke=by_respondent(alt.Stroke, "outline"),
         )
     )
+    styles = {
+        name: Style(mark["shape"], mark["outline"], mark["colour"])
+        for name, (_, mark) in zip(names, drawn, strict=True)
+    }
+    layers += key(styles, -AXIS_ROOM, SIDE + AXIS_ROOM)
     heading = f"Partner: {plane.partner}" if plane.partner else "Warmth and dominance"
     chart = finished(heading, "", *layers, height=SIDE, width=SIDE)
     return replace(chart, title=f"{heading}. {'; '.join(names)}")
@@ -137,8 +144,8 @@ def _chart(plane: Plane, people: Placing | None, model: Placing | None) -> Chart
 def _axis(axis: Axis) -> dict[str, Any]:
     return {
         "scale": alt.Scale(domain=[axis.first, axis.last], padding=10, nice=False, zero=False),
-        "axis": alt.Axis(grid=False, tickMinStep=1, tickCount=7, format="d", titleLimit=SIDE),
-        "title": printable(axis.variable),
+        "axis": alt.Axis(grid=False, tickMinStep=1, tickCount=7, format="d"),
+        "title": wrapped(axis.variable, SIDE),
     }
 
 

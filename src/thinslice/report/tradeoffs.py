@@ -15,6 +15,7 @@ from thinslice.analysis.scoring.tradeoffs import (
 from thinslice.analysis.scoring.wordings import Wordings
 from thinslice.core.errors import abridged
 from thinslice.models.spending import dollars
+from thinslice.report.chapter import Folded
 from thinslice.report.charts import Chart
 from thinslice.report.charts.accuracy import headline_name
 from thinslice.report.charts.marks import SERIES
@@ -25,7 +26,7 @@ from thinslice.runs.store.spec import show_value
 UNITS: Mapping[FrameSetting, str] = {"frames": "Frames", "fps": "Frames a second"}
 
 
-def tradeoff_items(ranked: Sequence[ScoredRun], wordings: Wordings) -> Iterator[Chart | Section]:
+def tradeoff_items(ranked: Sequence[ScoredRun], wordings: Wordings) -> Iterator[Chart | Folded]:
     """Whichever of the charts a set's comparable runs can fill."""
     if not ranked:
         return
@@ -37,12 +38,12 @@ def tradeoff_items(ranked: Sequence[ScoredRun], wordings: Wordings) -> Iterator[
             outcomes = [outcome for curve in curves.values() for outcome in curve.outcomes]
             scores = ScoreAxis.around(measure, outcomes, chance)
             yield from _frame_charts(title, unit, curves, scores)
-            yield _frames_section(title, unit, measure, curves)
+            yield Folded(f"{title}, as a table", [_frames_section(title, unit, measure, curves)])
     costs = costs_of(ranked)
     if len(costs.outcomes) > 1:
         title = f"{rules.title} accuracy against cost"
         yield against_cost(title, costs, ScoreAxis.around(measure, costs.outcomes, chance))
-        yield _costs_section(title, measure, costs)
+        yield Folded(f"{title}, as a table", [_costs_section(title, measure, costs)])
 
 
 def _named(curves: Sequence[FrameCurve]) -> dict[str, FrameCurve]:

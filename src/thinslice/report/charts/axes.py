@@ -60,14 +60,15 @@ def log_ticks(span: Span) -> list[float]:
 def spaced_axis(
     field: str, title: str, span: Span, ticks: Mapping[float, str], width: float
 ) -> Any:
-    """A level axis with named ticks. A name that would touch its left neighbour is left off."""
-    names, free_from = [], -math.inf
-    for place, name in ticks.items():
+    """A level axis with named ticks. Of two names that would touch, the right one is kept."""
+    names: list[str] = []
+    free_until = math.inf
+    for place, name in reversed(list(ticks.items())):
         middle, half = width * span.share(place), width_of(name) / 2
-        has_room = middle - half >= free_from
-        names.append(name if has_room else "")
+        has_room = middle + half <= free_until
+        names.insert(0, name if has_room else "")
         if has_room:
-            free_from = middle + half + TICK_GAP
+            free_until = middle - half - TICK_GAP
     axis = alt.Axis(
         values=list(ticks),
         labelExpr=f"{json.dumps(names)}[indexof({json.dumps(list(ticks))}, datum.value)]",

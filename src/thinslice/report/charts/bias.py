@@ -10,8 +10,9 @@ from thinslice.analysis.raters.leaderboard import Entry, Leaderboard
 from thinslice.core.console import printable
 from thinslice.report.charts import marks
 from thinslice.report.charts.accuracy import RESPONDENTS
-from thinslice.report.charts.axes import Span, span_around
+from thinslice.report.charts.axes import span_around
 from thinslice.report.charts.drawing import (
+    GRID,
     LEFT_MARGIN,
     MUTED,
     Chart,
@@ -26,7 +27,7 @@ from thinslice.report.charts.text import wrapped
 from thinslice.report.views.layout import number
 
 TITLE = "Sensitivity against bias"
-HEIGHT = 340
+HEIGHT = 360
 # With more marks, their intervals would hide them.
 MAX_WITH_INTERVALS = 12
 # Black, mid-tone and white inside, which is how they print in grey.
@@ -37,6 +38,7 @@ SHADES = {
 }
 SHAPES = ("circle", "triangle-up", "square", "diamond", "triangle-down", "triangle-right")
 OTHER_SHAPE = "cross"
+SWATCH = "M-1.7,-0.8H1.7V0.8H-1.7Z"
 
 
 def sensitivity_and_bias(board: Leaderboard) -> Chart:
@@ -52,8 +54,13 @@ def sensitivity_and_bias(board: Leaderboard) -> Chart:
     points = [_point(entry, shapes[entry.modality], has_intervals) for entry in entries]
     kinds = [kind for kind in SHADES if any(entry.kind == kind for entry in entries)]
     key = {RESPONDENTS[kind]: SHADES[kind] for kind in kinds}
-    key |= {name: Style(shape, MUTED, "#c3c9d1") for name, shape in shapes.items()}
-    note = "Higher tells the two apart better; nearer the middle is more even-handed."
+    note = "Higher tells the two apart better; a criterion nearer 0 is more even-handed."
+    if len(modalities) > 1:
+        key = {name: replace(style, shape=SWATCH) for name, style in key.items()}
+        key |= {name: Style(shape, MUTED, GRID) for name, shape in shapes.items()}
+        note += " Shade tells who answered, and shape the modality."
+    else:
+        note += f" Modality: {modalities[0]}."
     if has_intervals:
         note += " With 95% intervals."
 
@@ -80,9 +87,8 @@ def _point(entry: Entry, shape: str, has_intervals: bool) -> Point:
 
 
 def _plot(points: Sequence[Point], signal: str | None, size: Size) -> list[Any]:
-    leanings = [abs(point[end]) for point in points for end in ("left", "right")]
-    reach = span_around([0.5, *leanings], 0.25).last
-    across = Span(-reach, reach)
+    leanings = [point[end] for point in points for end in ("left", "right")]
+    across = span_around([-0.2, 0.2, *leanings], 0.25)
     up = span_around([0, *(point[end] for point in points for end in ("low", "high"))], 0.25)
     title = wrapped(f"Criterion: leans to {signal} ← → away from it", size.plot_width)
     x, left = (
@@ -107,6 +113,6 @@ def _plot(points: Sequence[Point], signal: str | None, size: Size) -> list[Any]:
         marks.guide({"d": 0}).encode(y=y),
         marks.bars(points, opacity=0.3).encode(x=left, x2="right:Q", y=y),
         marks.bars(points, opacity=0.3).encode(x=x, y=low, y2="high:Q"),
-        marks.dots(points).encode(x=x, y=y),
+        marks.dots(sorted(points, key=lambda point: point["is_people"])).encode(x=x, y=y),
         *label_layers(labelling(spots, size.plot_width, HEIGHT), size, HEIGHT),
     ]

@@ -29,7 +29,9 @@ MAX_MARKS = 12
 
 def _count_axis(field: str, title: str) -> Any:
     axis = alt.Axis(tickMinStep=1, format="d")
-    return alt.X(f"{field}:Q", title=title, axis=axis, scale=alt.Scale(zero=False, padding=8))
+    return alt.X(
+        f"{field}:Q", title=title, axis=axis, scale=alt.Scale(zero=False, nice=False, padding=8)
+    )
 
 
 def crowd_sizes(title: str, people: Mapping[str, RatingsScore]) -> Chart:

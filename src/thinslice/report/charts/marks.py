@@ -92,9 +92,9 @@ def guide(point: Point) -> Any:
 
 def strokes(points: Sequence[Point], colour: str, width: float = 1.6, **settings: Any) -> Any:
     """A straight line for each point, from `x`, `y` to `x2`, `y2` in pixels."""
-    ends = in_pixels("x", "y", "x2", "y2")
-    layer = chart_of(points).mark_rule(strokeWidth=width, aria=False, **ends, **settings)
-    return layer.encode(color=alt.value(colour))  # Vega-Lite fails on a rule with no encoding.
+    ends = {name: alt.value(place) for name, place in in_pixels("x", "y", "x2", "y2").items()}
+    layer = chart_of(points).mark_rule(color=colour, strokeWidth=width, aria=False, **settings)
+    return layer.encode(**ends)
 
 
 def texts(points: Sequence[Point], **settings: Any) -> Any:

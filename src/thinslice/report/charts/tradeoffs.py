@@ -105,6 +105,9 @@ def against_cost(title: str, costs: Costs, scores: ScoreAxis) -> Chart:
     ticks = {place: _in_dollars(10**place) for place in log_ticks(across)}
     steps = [{"place": math.log10(one.amount), "score": one.score} for one in costs.unbeaten]
     note = "With 95% intervals. No cheaper run scores as high as one with a filled mark."
+    if costs.unpriced:
+        total = len(costs.outcomes) + len(costs.unpriced)
+        note += f" Only {len(costs.outcomes):,} of the {total:,} runs have a cost."
     unit = f"Cost of {QUESTIONS_PRICED:,} questions (log scale)"
 
     def draw(size: Size) -> str:
