@@ -26,6 +26,7 @@ from thinslice.report.finding.lead import keyless_finding, set_finding
 from thinslice.report.paper import paper_tables
 from thinslice.report.rating_chapter import rating_chapter, uses_of_ratings
 from thinslice.report.timelines import TimelineChart, timeline_chart
+from thinslice.report.tradeoffs import tradeoff_items
 from thinslice.report.views.comparison import against_best_section, comparison_section
 from thinslice.report.views.keyless import answers_section
 from thinslice.report.views.layout import Section
@@ -63,10 +64,10 @@ def set_chapter(
         items += _before_and_after(runs)
         items += paper_tables(board, runs, grid)
         items += _board_items(board, ranking)
+        items += tradeoff_items(ranking.ranked, wordings)
         items += _spread_sections(spreads_of(runs, wordings))
-        if lead and lead.comparisons:
-            tests = against_best_section(lead.comparisons, wordings)
-            items.append(Folded("Each run against the best", [tests]) if has_baselines else tests)
+        if lead and lead.comparisons and not has_baselines:
+            items.append(against_best_section(lead.comparisons, wordings))
         items += _people_items(board)
     of_raters = rating_chapter(rules.title, runs, uses.compared, columns)
     items += of_raters.items
