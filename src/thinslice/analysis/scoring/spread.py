@@ -97,9 +97,9 @@ def spreads_of(runs: Sequence[ScoredRun], wordings: Wordings) -> list[Spread]:
     groups: dict[str, list[_Member]] = {}
     for member in members:
         groups.setdefault(_group_key(member), []).append(member)
-    leaders = [group[0] for group in groups.values()]
+    leaders = [group[0].settings for group in groups.values()]
     return [
-        _spread(group, _telling_settings(group[0], leaders))
+        _spread(group, telling_settings(group[0].settings, leaders))
         for group in groups.values()
         if len({member.cell for member in group}) > 1
     ]
@@ -139,13 +139,15 @@ def _group_key(member: _Member) -> str:
     return digest(member.settings, member.headline.measure, questions)
 
 
-def _telling_settings(member: _Member, others: Sequence[_Member]) -> dict[str, Any]:
-    """The member's value of each setting that another has otherwise."""
-    of_model = [other for other in others if other.run.spec.model == member.run.spec.model]
+def telling_settings(
+    settings: Mapping[str, Any], of_all: Sequence[Mapping[str, Any]]
+) -> dict[str, Any]:
+    """A group's value of each setting, other than the model, that another group has otherwise."""
+    of_model = [other for other in of_all if other["model"] == settings["model"]]
     telling = {}
-    for key, value in member.settings.items():
-        rivals = of_model if key in OF_THE_MODEL else others
-        if key != "model" and any(rival.settings.get(key) != value for rival in rivals):
+    for key, value in settings.items():
+        rivals = of_model if key in OF_THE_MODEL else of_all
+        if key != "model" and any(rival.get(key) != value for rival in rivals):
             telling[key] = value
     return telling
 

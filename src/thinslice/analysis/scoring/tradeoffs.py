@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from thinslice.analysis.scoring.deciding import DEFAULTS, deciding_settings
 from thinslice.analysis.scoring.runs import ScoredRun
-from thinslice.analysis.scoring.spread import MAY_DIFFER, OF_THE_MODEL
+from thinslice.analysis.scoring.spread import MAY_DIFFER, telling_settings
 from thinslice.analysis.scoring.wordings import Wordings
 from thinslice.core.files import digest
 from thinslice.runs.settings import SETTINGS
@@ -90,10 +90,13 @@ def frame_curves(
         shared = settings[group[0]]
         outcomes = [_outcome(run, getattr(run.spec, setting)) for run in group]
         outcomes += [_outcome(run, 0) for run in runs if _lacks_only_video(settings[run], shared)]
+        telling = telling_settings(shared, [settings[other[0]] for other in varied])
+        if "adapter_name" in telling:
+            telling.pop("adapter", None)  # Its name says enough, and its hash is long.
         curves.append(
             FrameCurve(
                 model=shared["model"],
-                settings=_telling_settings(shared, [settings[other[0]] for other in varied]),
+                settings=telling,
                 outcomes=sorted(outcomes, key=lambda outcome: (outcome.amount, outcome.run)),
             )
         )
@@ -144,18 +147,3 @@ def _lacks_only_video(settings: Mapping[str, Any], with_video: Mapping[str, Any]
         return False
     compared = (settings.keys() | with_video.keys()) - OF_THE_VIDEO - {"inputs"}
     return all(settings.get(key) == with_video.get(key) for key in compared)
-
-
-def _telling_settings(
-    settings: Mapping[str, Any], of_all: Sequence[Mapping[str, Any]]
-) -> dict[str, Any]:
-    """The value of each setting that another curve has otherwise."""
-    of_model = [other for other in of_all if other["model"] == settings["model"]]
-    telling = {}
-    for key, value in settings.items():
-        rivals = of_model if key in OF_THE_MODEL else of_all
-        if key != "model" and any(rival.get(key) != value for rival in rivals):
-            telling[key] = value
-    if "adapter_name" in telling:
-        telling.pop("adapter", None)  # Its name says enough, and its hash is long.
-    return telling
