@@ -1,6 +1,7 @@
 """The tables that papers print, on runs whose scores are known."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from support.data import Scripted
@@ -123,6 +124,27 @@ def test_each_judge_has_columns_of_its_own(nest):
     columns = [name for name in good if name.endswith("Similarity")]
     assert [name.split("-")[:2] for name in columns] == [["Judge gives", "2"], ["Judge gives", "3"]]
     assert [[row[name] for name in columns] for row in (good, other)] == [["2", ""], ["", "3"]]
+
+
+def test_a_mean_over_few_open_answers_is_marked_and_never_bold(tmp_path):
+    benchmark = nine_subtypes(tmp_path / "lab", 4)
+    some_open = {q.id for q in benchmark.questions if q.wording.options} | {"O_0"}
+    sets = {"a": benchmark, "b": benchmark, "c": replace(benchmark, selection=frozenset(some_open))}
+    runs = [run_of(asked, tmp_path / name, 0) for name, asked in sets.items()]
+    for run, verdict in zip(runs, "123", strict=True):
+        judge = Scripted(lambda _, verdict=verdict: verdict)
+        thinslice.judge(run, judge, metrics=["similarity"])
+    rows = markdown_rows(only(exported(runs, tmp_path), "*-by-subtype-model.md"))[2:]
+    assert {row[0]: row[11] for row in rows} == {"a": "1.00", "b": "**2.00**", "c": "3.00†"}
+
+
+def test_a_run_on_few_questions_is_marked_in_a_sweep(tmp_path):
+    benchmark = dyad_folder(tmp_path / "pairs")
+    base = run_of(benchmark, tmp_path / "base", 48, "a")
+    few = run_of(benchmark.select(limit=4), tmp_path / "few", 0, "b")
+    warm = run_of(benchmark, tmp_path / "warm", 48, "a", temperature=1)
+    tables = exported([few, warm], tmp_path, against=base)
+    assert markdown_rows(only(tables, "*-by-condition-model.md"))[2][:2] == ["b", "100.0†"]
 
 
 def test_a_labs_own_set_borrows_no_published_people(tmp_path):

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from thinslice.analysis.raters.entries import Leaderboard
-from thinslice.analysis.scoring.open_answers import JudgeScore
+from thinslice.analysis.scoring.open_answers import JudgeScore, Mean
+from thinslice.analysis.scoring.ranking import LEAST_SHARED
 from thinslice.analysis.scoring.rates import UNTAGGED
 from thinslice.analysis.scoring.runs import ScoredRun
 from thinslice.benchmarks import Rules
@@ -48,6 +49,12 @@ class ByKind:
     """The runs, in the leaderboard's order."""
     judges: Sequence[str]
     """The fewest judges that give every judged run a score, with any that all have had first."""
+    open_questions: int
+    """The most open questions that any run was asked."""
+
+    def is_partial(self, mean: Mean) -> bool:
+        """Whether a judge's mean is of too few of the open questions to compare with others."""
+        return mean.count < LEAST_SHARED * self.open_questions
 
 
 def by_kind(board: Leaderboard, runs: Sequence[ScoredRun]) -> ByKind | None:
@@ -68,6 +75,7 @@ def by_kind(board: Leaderboard, runs: Sequence[ScoredRun]) -> ByKind | None:
         raters=list(_raters(board)) if kind_tag == rules.kind_tag else [],
         runs=scored_runs,
         judges=_judges(scored_runs, board.judge),
+        open_questions=max(run.score.open.questions for run in runs),
     )
 
 

@@ -101,7 +101,7 @@ def _known(character: str) -> str | None:
         return MARKS[character]
     if character in GREEK:
         return f"$\\{GREEK[character]}$"
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if not (letter.isascii() and letter.isprintable() and set(accents) <= ACCENTS.keys()):
         return None
     if accents and not letter.isalpha():

@@ -48,7 +48,7 @@ def _headings(table: Table) -> Iterator[str]:
     groups = table.column_groups or ["" for _ in table.columns]
     headings = list(zip(groups, table.columns, strict=True))
     for place, (group, heading) in enumerate(headings):
-        is_repeated = headings.count((group, heading)) > 1
+        is_repeated = headings[table.text_columns :].count((group, heading)) > 1
         before = ""
         if place and (heading.startswith(INTERVAL) or is_repeated):
             before = table.columns[place - 1]

@@ -21,5 +21,6 @@ def paper_tables(
         yield conditions_section(grid, board)
     if kinds := by_kind(board, runs):
         yield kinds_section(kinds)
-    if arms := by_arm(board):
+    arms = by_arm(board)
+    if len(arms) > 1 or any(arm.raters for arm in arms):  # A lone score makes no table.
         yield arms_section(arms, board.rules)

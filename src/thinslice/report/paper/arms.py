@@ -90,11 +90,10 @@ def _notes(
     arms: Sequence[ArmResult], rules: Rules, *, has_bold: bool, has_gaps: bool
 ) -> Iterator[str]:
     yield "Macro mean of accuracy, in per cent." if rules.macro_levels else "Accuracy, in per cent."
-    if counts := [f"{arm.models:,} in {arm.arm}" for arm in arms if arm.models]:
-        yield (
-            f"The best model is picked after the fact, which flatters it, out of "
-            f"{', '.join(counts)}. Trained and unranked runs are left out."
-        )
+    if any(arm.models > 1 for arm in arms):
+        counts = ", ".join(f"{arm.models:,} in {arm.arm}" for arm in arms if arm.models)
+        yield f"The best model is picked after the fact, which flatters it, out of {counts}."
+    yield "Trained and unranked runs are left out."
     if any(arm.crowd for arm in arms):
         yield "The crowd is the raters' majority vote, and single raters are their mean."
     if has_gaps:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from thinslice.analysis.raters.entries import Leaderboard
 from thinslice.analysis.scoring.conditions import Grid, Outcome, Place
-from thinslice.report.paper.marks import ABSENT, CellPlace, highest, why_not_ranked
+from thinslice.report.paper.marks import ABSENT, DAGGER, CellPlace, highest, why_not_ranked
 from thinslice.report.views.layout import UNDEFINED, Cell, Section, Table, hundredths, points
 
 MAX_CONDITIONS_ACROSS = 6
@@ -39,8 +39,7 @@ def conditions_section(grid: Grid, board: Leaderboard) -> Section:
         outcomes = [grid.outcomes.get(place) for place in places]
         has_differences = any(outcome and outcome.baseline for outcome in outcomes)
         for row, (place, outcome) in enumerate(zip(places, outcomes, strict=True)):
-            if outcome and outcome.run not in unranked:
-                rivals[place.condition].append((row, len(columns)))
+            rivals[place.condition].append((row, len(columns)))
             rows[row].append(_score(outcome, unranked))
             if has_differences:
                 rows[row].append(_difference(outcome))
@@ -67,9 +66,10 @@ def _headings(outcomes: Sequence[Outcome | None], *, has_differences: bool) -> l
 def _score(outcome: Outcome | None, unranked: Mapping[str, str]) -> Cell:
     if outcome is None:
         return ABSENT
-    text, values = hundredths(outcome.score), {"": outcome.score, "run": outcome.run}
+    text = hundredths(outcome.score)
+    values = {**text.values, "run": outcome.run}
     if reason := unranked.get(outcome.run):
-        return Cell(f"{text}†", {**values, "not ranked": reason})
+        return Cell(text + DAGGER, {**values, "not ranked": reason})
     return Cell(text, values)
 
 
@@ -104,7 +104,7 @@ def _notes(grid: Grid, unranked: Mapping[str, str], *, has_bold: bool) -> Iterat
     if grid.also_varying:
         yield f"These settings change with the conditions too: {', '.join(grid.also_varying)}."
     if unranked:
-        yield f"† Not ranked: {why_not_ranked(unranked)}"
+        yield f"{DAGGER} Not ranked: {why_not_ranked(unranked)}"
 
 
 def _baselines_in_words(grid: Grid) -> str:

@@ -1,9 +1,10 @@
 """Models by kinds of question under their groups, with people on top, as NEST's paper has them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from thinslice.analysis.raters.by_kind import ByKind, KindScores
-from thinslice.report.paper.marks import ABSENT, CellPlace, highest, why_not_ranked
+from thinslice.analysis.scoring.open_answers import Mean
+from thinslice.report.paper.marks import ABSENT, DAGGER, CellPlace, highest, why_not_ranked
 from thinslice.report.views.layout import Cell, Section, Table, hundredths, number
 
 PEOPLE, MODELS, NOT_RANKED = "People", "Models", "Not ranked"
@@ -30,7 +31,7 @@ def kinds_section(kinds: ByKind) -> Section:
         bold=_best_models(rows, row_groups),
     )
     title = f"{kinds.rules.title} by {kinds.kind_tag.replace('_', ' ')}"
-    return Section(title, [table, " ".join(_notes(kinds, has_bold=bool(table.bold)))])
+    return Section(title, [table, " ".join(_notes(kinds, table))])
 
 
 def _in_words(tag_value: str) -> str:
@@ -45,10 +46,16 @@ def _row(scores: KindScores, kinds: ByKind) -> list[str]:
     row.append(_share(scores.macro_accuracy))
     judges = {judge.name: judge for judge in scores.judges}
     for judge in map(judges.get, kinds.judges):
-        similarity = judge.similarity.mean if judge else None
-        row.append(ABSENT if similarity is None else number(similarity))
-        row.append(_share(judge.recall.mean if judge else None))
+        row.append(_judged(judge.similarity, number, kinds) if judge else ABSENT)
+        row.append(_judged(judge.recall, hundredths, kinds) if judge else ABSENT)
     return row
+
+
+def _judged(mean: Mean, shown: Callable[[float], Cell], kinds: ByKind) -> Cell:
+    if mean.mean is None:
+        return ABSENT
+    mark = DAGGER if kinds.is_partial(mean) else ""
+    return Cell(shown(mean.mean) + mark, {"": mean.mean, "answers": mean.count})
 
 
 def _share(rate: float | None) -> Cell:
@@ -63,14 +70,18 @@ def _best_models(rows: Sequence[Sequence[str]], row_groups: Sequence[str]) -> se
     return best
 
 
-def _notes(kinds: ByKind, *, has_bold: bool) -> Iterator[str]:
+def _notes(kinds: ByKind, table: Table) -> Iterator[str]:
     yield "Accuracy, in per cent. All is the mean of the groups, each the mean of its columns."
     if kinds.judges:
         yield (
             "Similarity (0–3) and recall (per cent) are of open answers, judged by "
             f"{' or '.join(kinds.judges)}."
         )
-    if has_bold:
+    elif kinds.open_questions:
+        yield "Similarity and recall appear once thinslice judge has scored the open answers."
+    if any(cell.endswith(DAGGER) for row in table.rows for cell in row[1:]):
+        yield f"{DAGGER} marks a mean over only a part of the open questions."
+    if table.bold:
         yield "The highest model in each column is in bold, whether or not its lead is real."
     if kinds.raters:
         yield "Raters' columns pool their ratings, while in their All each rater counts the same."

@@ -6,6 +6,8 @@ from thinslice.report.views.layout import Cell
 
 ABSENT = Cell("–")
 """Stands where a respondent was not asked."""
+DAGGER = "†"
+"""Follows a score that does not compare with the others."""
 
 CellPlace = tuple[int, int]
 """A row and a column, from 0."""
@@ -14,12 +16,13 @@ CellPlace = tuple[int, int]
 def highest(rows: Sequence[Sequence[str]], rivals: Iterable[CellPlace]) -> set[CellPlace]:
     """Which of these cells hold the highest number. Those that look the same share the mark.
 
-    A number without a rival is not marked.
+    A number without a rival is not marked, nor is one with a dagger.
     """
     values: dict[CellPlace, float] = {}
     for row, column in rivals:
         cell = rows[row][column]
-        if isinstance(cell, Cell) and isinstance(value := cell.values.get(""), int | float):
+        value = cell.values.get("") if isinstance(cell, Cell) else None
+        if isinstance(value, int | float) and not cell.endswith(DAGGER):
             values[row, column] = value
     if len(values) < 2:
         return set()
