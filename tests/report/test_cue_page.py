@@ -67,7 +67,7 @@ def test_cues_and_labels_make_a_page_without_runs(tmp_path, command, visit):
     labels = write_csv(tmp_path / "labels.csv", made.label_rows())
     command("report", "--cues", cues, "--labels", labels, "--out", tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
-    assert page.locator("h2").all_inner_texts() == ["Cues"]
+    assert page.locator("h2").all_inner_texts() == ["The finding", "Cues"]
     assert page.locator("figure").get_attribute("aria-label") == "Validity of each cue"
 
 
