@@ -103,7 +103,7 @@ def test_a_report_on_one_raters_table_alone(command, tmp_path):
     assert 'aria-label="Partner: left. Raters, mean"' in page
     assert "no clip has two raters" in page
     assert 'id="Questions"' not in page
-    assert "Give the runs" in command("report", "--out", tmp_path / "r.html").stderr
+    assert "Give at least one run" in command("report", "--out", tmp_path / "r.html").stderr
 
 
 @pytest.mark.parametrize("wide", [False, True])
