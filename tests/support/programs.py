@@ -42,7 +42,7 @@ PROGRAMS = (
     ),
     Program(("Xvfb",), ("xvfb",)),  # WebKit needs a display.
     Program(("pdflatex",), ("texlive-latex-base", "texlive-latex-recommended")),
-    Program(("pdftoppm",), ("poppler-utils",), conda="poppler"),
+    Program(("pdftotext",), ("poppler-utils",), conda="poppler"),
 )
 CONDA_CLIENTS = "micromamba", "mamba", "conda"
 APT_UPDATE = ["apt-get", "update", "-qq"]
