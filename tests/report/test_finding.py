@@ -1,5 +1,7 @@
 """The sentences and alarms that open a report, in each shape of report."""
 
+import json
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -26,6 +28,7 @@ from thinslice.benchmarks import rules_of
 from thinslice.report.contents import chapters, ratings_chapter
 from thinslice.report.cue_chapter import cues_chapter
 from thinslice.report.finding.lead import set_finding
+from thinslice.runs.store.spec import TRAINED_ON
 
 
 def errs_below(count):
@@ -126,6 +129,32 @@ def test_published_people_are_context(tmp_path):
     assert "NEST's authors report 87.0% for people on v1, which is context" in finding
 
 
+def test_a_trained_leader_is_told_from_the_best_zero_shot_run(lab, tmp_path):
+    for name in ("e10", "e30"):
+        shutil.copytree(lab / name, tmp_path / name)
+    spec = tmp_path / "e10" / "run.json"
+    spec.write_text(json.dumps(json.loads(spec.read_text()) | {TRAINED_ON: "labels.csv"}))
+    assert (
+        "e10 has learnt from labels, so its score is not zero-shot; the best run that has not is "
+        "e30, with an accuracy of 68.8%"
+    ) in finding_on(tmp_path, "e10", "e30")
+
+
+def test_the_best_shipped_model_is_one_that_answered(tmp_path):
+    benchmark = dyad_folder(tmp_path / "data")
+    run_with_errors(benchmark, tmp_path / "run", never, inputs="transcript")
+    rows = [
+        {"model": model, "modality": "text", "sample_id": question.id, "prediction": prediction}
+        for place, question in enumerate(benchmark.questions)
+        for model, prediction in {
+            "steady": "familiar",
+            "shy": question.reference if place < 5 else "",
+        }.items()
+    ]
+    write_csv(benchmark.folder / "ratings" / "model_predictions.csv", rows)
+    assert "the best on text is steady, with 50.0%." in finding_on(tmp_path, "run")
+
+
 def test_a_sample_is_called_one(tmp_path):
     run_with_errors(small_set(tmp_path / "data"), tmp_path / "run", never, sample=18)
     assert "on a sample of 18 questions" in finding_on(tmp_path, "run")
@@ -181,6 +210,17 @@ def test_ratings_alone_give_their_agreement(tmp_path):
     ]
     (sentence,) = ratings_chapter(write_csv(tmp_path / "ratings.csv", rows), None).finding
     assert "the raters' agreement on joy is 1.00" in sentence
+
+
+def test_a_model_among_raters_gets_its_verdict(tmp_path):
+    rows = [
+        {"rater_id": rater, "clip_id": f"c{clip}", "joy": clip % 5 + 1, "fear": clip % 4 + 1}
+        | ({"fear": clip % 3 + 1} if rater == "model: m" else {})
+        for rater in ("R1", "R2", "model: m")
+        for clip in range(60)
+    ]
+    (sentence,) = ratings_chapter(write_csv(tmp_path / "ratings.csv", rows), None).finding
+    assert sentence.endswith("it does less well on fear.")
 
 
 def test_cues_alone_name_the_strongest(tmp_path):

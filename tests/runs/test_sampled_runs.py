@@ -144,4 +144,4 @@ def test_a_sample_is_ranked_apart_from_whole_runs(benchmark, tmp_path, command):
     rows = [(entry.name, entry.modality) for entry in board.entries]
     assert rows == [("whole", "none"), ("perfect", "none, sample")]
     page = thinslice.write_report([perfect, whole], tmp_path / "report.html").read_text()
-    assert "perfect · none, sample" in page
+    assert "Not ranked: perfect is on a sample." in page

@@ -88,7 +88,7 @@ def _without_raters(rules: Rules) -> str:
         )
     if rules.is_codebook:
         return (
-            "The key is your coders' own; `thinslice agreement` tells whether a run agrees with "
-            "them as well as they agree with each other."
+            "The key is your coders' own, so the test that matters is whether a run agrees with "
+            "them as well as they agree with each other. The agreement command makes it."
         )
     return "There are no human ratings to compare with."

@@ -31,7 +31,8 @@ def counted(count: int, noun: str) -> str:
 
 def mark_in_words(mark: Mark) -> str:
     """`an accuracy of 61.5% (95% CI 58.0–64.9)`."""
-    value, interval = f"{percent(mark.value)}", f"{percent_range(mark.interval)}"
+    value: str = percent(mark.value)
+    interval = percent_range(mark.interval)
     if mark.measure == "similarity":
         value, interval = f"{number(mark.value)} out of 3", number_range(mark.interval)
     words = f"{MEASURES[mark.measure]} of {value}"
@@ -46,7 +47,7 @@ def gap_in_words(measure: str, gap: float) -> str:
 def evidence(measure: str, interval: Interval, p: float) -> str:
     """A difference's interval and corrected test, as `95% CI -1.0 to 8.0, p = 0.120`."""
     low, high = interval
-    span = number_range(interval)
+    span: str = number_range(interval)
     if measure != "similarity":
         span = f"{number(100 * low, 1)} to {number(100 * high, 1)}"
     shown = p_value(p)

@@ -54,15 +54,15 @@ def leaderboard_section(board: Leaderboard) -> Section:
     ranked = [entry for entry in board.entries if entry.is_ranked]
     apart = [entry for entry in board.entries if not entry.is_ranked]
     judges = _judges(ranked)
-    # A column of verdicts is one judge's. With several, each has a table of its own.
-    sole_judge = judges[0] if len(judges) == 1 else None
+    # A column of verdicts is one judge's. Unless one judged all, each has a table of its own.
+    sole_judge = board.judge if len(judges) == 1 else None
     rows = [_cells(entry, board, sole_judge) for entry in ranked]
     keys = {key for row in rows for key in row}
     blocks: list[Block] = [_table(rows)] if rows else []
     if sole_judge:
         blocks.append(f"Similarity and recall are as judged by {sole_judge}.")
     elif judges:
-        blocks.append("Open answers had different judges. Compare them only under one judge.")
+        blocks.append("Each judge of open answers has a table. Compare runs only within one.")
         blocks += [_judge_table(judge, ranked) for judge in judges]
     if apart:
         blocks.append("Not ranked, as their scores do not compare with the others':")
