@@ -21,6 +21,8 @@ from thinslice.analysis.scoring.conditions import Place, grid_of
 from thinslice.analysis.scoring.runs import open_runs
 from thinslice.analysis.scoring.wordings import name_wordings
 from thinslice.report.paper import conditions
+from thinslice.report.paper.marks import highest
+from thinslice.report.views.layout import hundredths
 from thinslice.runs.store.sweeps import write_sweep
 
 LONG_NAME = "Qwen3-VL-8B-Instruct_video_32frames_reasoned_look_closely_猫"
@@ -115,8 +117,13 @@ def test_only_the_best_ranked_models_are_bold(nest):
     rows = markdown_rows(nest / "nest-by-subtype-model.md")
     age, location, cause = ([row[at] for row in rows[3:] if row[1:]] for at in (1, 2, 8))
     assert age == ["87.9", "95.0", "**100.0**", "10.0", "100.0"]
-    assert location == ["90.6", "95.0", "**100.0**", "**100.0**", "100.0"]
+    assert location == ["90.6", "95.0", "100.0", "100.0", "100.0"]
     assert cause == ["86.1", "95.0", "70.0", "**90.0**", "100.0"]
+
+
+def test_scores_that_look_the_same_are_both_bold():
+    rows = [[hundredths(score) for score in (0.7001, 0.7, 0.69, None)]]
+    assert highest(rows, [(0, column) for column in range(4)]) == {(0, 0), (0, 1)}
 
 
 def test_each_judge_has_columns_of_its_own(nest):

@@ -86,7 +86,7 @@ def _group_headings(table: Table, columns: Sequence[Column]) -> Iterator[str]:
 
 def _heading(table: Table, column: Column) -> str:
     if column.is_turned:
-        return rf"\rotatebox{{90}}{{{_stacked(column.heading, 'l')}}}"
+        return rf"\rotatebox{{90}}{{{_stacked(column.heading, 'l')}\,\,}}"
     return _stacked(column.heading, _alignment(table, column))
 
 

@@ -4,6 +4,7 @@ Widths are estimates, in ems. LaTeX itself measures the result, and shrinks what
 """
 
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,8 @@ MAX_LINES = 45
 MAX_CELL_LINES = 12
 """A longer cell runs on in further rows, between which a page can end."""
 NOTE_MARKS = ("*", "†")
+DEPENDENT = re.compile(r"95% CI.*|p|p \(Holm\)")
+"""The headings of columns that are about the column before them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,10 +118,10 @@ def _units(table: Table) -> list[list[Column]]:
     groups = table.column_groups
     units: list[list[Column]] = []
     for place in range(table.text_columns, len(table.columns)):
-        is_interval = table.columns[place].startswith("95% CI")
+        is_dependent = DEPENDENT.fullmatch(table.columns[place])
         in_same_group = bool(groups) and groups[place] != "" and groups[place] == groups[place - 1]
         column = _column(table, place, min(_widest_cell(table, place), WIDEST_NUMBER))
-        if units and (is_interval or in_same_group) and _total(units[-1]) < PAGE / 2:
+        if units and (is_dependent or in_same_group) and _total(units[-1]) < PAGE / 2:
             units[-1].append(column)
         else:
             units.append([column])

@@ -16,7 +16,7 @@ CellPlace = tuple[int, int]
 def highest(rows: Sequence[Sequence[str]], rivals: Iterable[CellPlace]) -> set[CellPlace]:
     """Which of these cells hold the highest number. Those that look the same share the mark.
 
-    A number without a rival is not marked, nor is one with a dagger.
+    A number that beats no other is not marked, nor is one with a dagger.
     """
     values: dict[CellPlace, float] = {}
     for row, column in rivals:
@@ -24,7 +24,7 @@ def highest(rows: Sequence[Sequence[str]], rivals: Iterable[CellPlace]) -> set[C
         value = cell.values.get("") if isinstance(cell, Cell) else None
         if isinstance(value, int | float) and not cell.endswith(DAGGER):
             values[row, column] = value
-    if len(values) < 2:
+    if len({rows[row][column] for row, column in values}) < 2:
         return set()
     best_row, best_column = max(values, key=values.__getitem__)
     return {
