@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from thinslice.analysis.raters.entries import Leaderboard
 from thinslice.analysis.scoring.conditions import Grid, Outcome, Place
 from thinslice.report.paper.marks import ABSENT, DAGGER, CellPlace, highest, why_not_ranked
-from thinslice.report.views.layout import UNDEFINED, Cell, Section, Table, hundredths, points
+from thinslice.report.views.layout import UNDEFINED, Cell, Section, Table, Value, hundredths, points
 
 MAX_CONDITIONS_ACROSS = 6
 """More conditions than this go down the side, unless there are still more models."""
@@ -67,7 +67,7 @@ def _score(outcome: Outcome | None, unranked: Mapping[str, str]) -> Cell:
     if outcome is None:
         return ABSENT
     text = hundredths(outcome.score)
-    values = {**text.values, "run": outcome.run}
+    values: dict[str, Value] = {**text.values, "run": outcome.run}
     if reason := unranked.get(outcome.run):
         return Cell(text + DAGGER, {**values, "not ranked": reason})
     return Cell(text, values)
@@ -82,7 +82,7 @@ def _difference(outcome: Outcome | None) -> Cell:
     if test is None:
         return Cell(UNDEFINED)
     star = "*" if test.p_holm < SIGNIFICANT else ""
-    values = {
+    values: dict[str, Value] = {
         "": test.difference,
         "95% CI low": test.interval[0],
         "95% CI high": test.interval[1],
