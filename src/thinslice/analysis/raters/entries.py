@@ -1,6 +1,6 @@
 """What a leaderboard holds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from thinslice.analysis.raters.crowd import RatingsScore
 from thinslice.analysis.scoring.open_answers import OpenScore
 from thinslice.analysis.scoring.summary import Score
 from thinslice.benchmarks import Rules
+from thinslice.benchmarks.definition import CROWD, RATER_MEAN, System
 from thinslice.stats.detection import Detection
 from thinslice.stats.intervals import Interval
 
@@ -109,3 +110,56 @@ class Leaderboard:
             "disagreements": list(map(asdict, self.disagreements)),
             "judge": self.judge,
         }
+
+
+def entry_of(system: System, kind: Kind, score: Score) -> Entry:
+    """A model's row, as yet without its place in the ranking or its test against the crowd."""
+    return Entry(
+        modality=f"{system.modality}, sample" if score.sample else system.modality,
+        name=system.name,
+        kind=kind,
+        is_sample=score.sample is not None,
+        is_trained=score.is_trained,
+        protocol=score.protocol,
+        trials=score.answered,
+        excluded=len(score.excluded),
+        accuracy=score.accuracy,
+        interval=score.interval,
+        macro_accuracy=score.macro_accuracy,
+        macro_interval=score.macro_interval,
+        detection=Detection(
+            d_prime=score.d_prime,
+            d_prime_interval=score.d_prime_interval,
+            criterion=score.criterion,
+            criterion_interval=score.criterion_interval,
+        ),
+        open=score.open if score.open.questions else None,
+    )
+
+
+def people_entries(modality: str, score: RatingsScore) -> Iterator[Entry]:
+    """The rows of one modality's crowd and of its single raters."""
+    if score.items:
+        yield Entry(
+            modality=modality,
+            name=CROWD,
+            kind="people",
+            trials=score.items,
+            accuracy=score.crowd_accuracy,
+            interval=score.crowd_interval,
+            macro_accuracy=score.crowd_macro_accuracy,
+            macro_interval=score.crowd_macro_interval,
+            detection=score.crowd_detection,
+        )
+    yield Entry(
+        modality=modality,
+        name=RATER_MEAN,
+        kind="people",
+        trials=score.trials,
+        accuracy=score.rater_accuracy,
+        interval=score.rater_interval,
+        macro_accuracy=score.macro_accuracy,
+        macro_interval=score.macro_interval,
+        detection=score.rater_detection,
+        open=score.open if score.open.questions else None,
+    )

@@ -1,12 +1,19 @@
 """A set's leaderboard: runs beside its raters, its shipped models and its published scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from thinslice.analysis.raters.against_crowd import AgainstCrowd, against_crowd
-from thinslice.analysis.raters.crowd import RatingsScore, summarise_ratings
-from thinslice.analysis.raters.entries import Disagreement, Entry, Kind, Leaderboard
+from thinslice.analysis.raters.crowd import summarise_ratings
+from thinslice.analysis.raters.entries import (
+    Disagreement,
+    Entry,
+    Kind,
+    Leaderboard,
+    entry_of,
+    people_entries,
+)
 from thinslice.analysis.raters.ratings import (
     ALIASES,
     ONLY_MODALITY,
@@ -29,7 +36,6 @@ from thinslice.benchmarks import Benchmark, Rules, rules_of
 from thinslice.benchmarks.definition import CROWD, RATER_MEAN, Shipped, Stated, System
 from thinslice.core.console import log
 from thinslice.core.errors import InputError
-from thinslice.stats.detection import Detection
 from thinslice.stats.paired import holm
 
 __all__ = [
@@ -108,7 +114,7 @@ def build_leaderboard(
     def model_entry(
         system: System, kind: Kind, score: Score, trials: Sequence[Trial], why_apart: str | None
     ) -> Entry:
-        entry = replace(_entry(system, kind, score), unranked_because=why_apart)
+        entry = replace(entry_of(system, kind, score), unranked_because=why_apart)
         if why_apart is None:
             crowd = against_crowd(trials, _crowd_for(system.modality, votes), rules)
             entry = replace(entry, against_crowd=crowd)
@@ -117,7 +123,7 @@ def build_leaderboard(
             return replace(entry, trials=round(answered))  # Coders may have keyed only some.
         return entry
 
-    entries = [entry for modality in people for entry in _people(modality, people[modality])]
+    entries = [entry for modality in people for entry in people_entries(modality, people[modality])]
     for system, trials in shipped_trials.items():
         score = summarise(trials, rules, system.name, None, {})
         why_apart = whole.misfit(trials) or declined_too_many(trials, rules)
@@ -195,57 +201,6 @@ def _shipped_trials(benchmark: Benchmark | None, shipped: Shipped) -> dict[Syste
             question = questions[answer.question_id]
             trials[system].append(Trial(question, benchmark.source_of(question), answer))
     return trials
-
-
-def _entry(system: System, kind: Kind, score: Score) -> Entry:
-    return Entry(
-        modality=f"{system.modality}, sample" if score.sample else system.modality,
-        name=system.name,
-        kind=kind,
-        is_sample=score.sample is not None,
-        is_trained=score.is_trained,
-        protocol=score.protocol,
-        trials=score.answered,
-        excluded=len(score.excluded),
-        accuracy=score.accuracy,
-        interval=score.interval,
-        macro_accuracy=score.macro_accuracy,
-        macro_interval=score.macro_interval,
-        detection=Detection(
-            d_prime=score.d_prime,
-            d_prime_interval=score.d_prime_interval,
-            criterion=score.criterion,
-            criterion_interval=score.criterion_interval,
-        ),
-        open=score.open if score.open.questions else None,
-    )
-
-
-def _people(modality: str, score: RatingsScore) -> Iterator[Entry]:
-    if score.items:
-        yield Entry(
-            modality=modality,
-            name=CROWD,
-            kind="people",
-            trials=score.items,
-            accuracy=score.crowd_accuracy,
-            interval=score.crowd_interval,
-            macro_accuracy=score.crowd_macro_accuracy,
-            macro_interval=score.crowd_macro_interval,
-            detection=score.crowd_detection,
-        )
-    yield Entry(
-        modality=modality,
-        name=RATER_MEAN,
-        kind="people",
-        trials=score.trials,
-        accuracy=score.rater_accuracy,
-        interval=score.rater_interval,
-        macro_accuracy=score.macro_accuracy,
-        macro_interval=score.macro_interval,
-        detection=score.rater_detection,
-        open=score.open if score.open.questions else None,
-    )
 
 
 def _ranked(entries: Sequence[Entry], rules: Rules, judge: str | None) -> list[Entry]:
