@@ -12,7 +12,7 @@ from thinslice.benchmarks.nest import SUBTYPES
 from thinslice.building.demo import drawing, make_dyads, make_stories, story_set
 from thinslice.building.demo.stories import SECONDS, deal_stories
 
-# It sees the video only in that it is right more often with one, by reading the key.
+# Always says A, except that with frames it looks up the key to the three contextual subtypes.
 MODEL = """
 import json, pathlib
 import thinslice
