@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support.data import Scripted, edit_question
-from support.sets import clean_set, dyad_folder, run_with_errors
+from support.sets import clean_set, dyad_folder, run_with_errors, write_csv
 
 import thinslice
 from thinslice import Answer, InputError, Settings, load_benchmark
@@ -78,3 +78,29 @@ def test_auc_is_of_the_probability_of_familiar(tmp_path):
     )
     assert (score.accuracy, score.calibration.auc, score.criterion > 2) == (0.5, 1, True)
     assert score.calibration.brier == pytest.approx((0.6**2 + 0.2**2) / 2)
+
+
+def test_settings_that_an_import_lacks_are_not_listed_as_differences(tmp_path, command):
+    benchmark = dyad_folder(tmp_path / "data")
+    ours = run_with_errors(benchmark, tmp_path / "ours", bool)
+    rows = [{"sample_id": q.id, "prediction": "familiar"} for q in benchmark.questions]
+    table = write_csv(tmp_path / "theirs.csv", rows)
+    command(
+        "import", "friendbench", table, "--data", benchmark.folder, "--out", tmp_path / "theirs"
+    )
+    printed = command("compare", ours, tmp_path / "theirs").stdout
+    assert "Other settings are not recorded for theirs." in printed
+    assert "unknown" not in printed
+    assert "revision" in thinslice.compare(ours, tmp_path / "theirs")[0].differences
+
+
+def test_being_shown_other_clips_on_purpose_is_no_change_of_content(scenes, tmp_path):
+    benchmark = load_benchmark("nest", scenes)
+    runs = [
+        thinslice.run(
+            benchmark, Scripted(), tmp_path / str(flag), Settings(frames=1, other_clip=flag)
+        )
+        for flag in (False, True)
+    ]
+    (found,) = thinslice.compare(*runs)
+    assert (found.common, found.changed_media) == (48, 0)

@@ -39,6 +39,7 @@ def asks_otherwise(one: Trial, other: Trial) -> bool:
 def saw_same_media(first: ScoredRun, second: ScoredRun, question_id: str) -> bool | None:
     """Whether both were shown the same files for a question; `None` if the runs cannot tell."""
     hashes_differ_anyway = first.spec.uses_keyframe != second.spec.uses_keyframe
+    hashes_differ_anyway |= first.spec.other_clip or second.spec.other_clip
     if first.spec.inputs != second.spec.inputs or hashes_differ_anyway:
         return None
     one, other = (run.stored.last_answers.get(question_id) for run in (first, second))

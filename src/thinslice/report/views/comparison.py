@@ -76,10 +76,24 @@ def changes(comparison: Comparison, wordings: Wordings) -> str:
 def _spec_differences(comparison: Comparison) -> str:
     listed = []
     for name, (one, other) in comparison.differences.items():
-        if name == "template" and UNKNOWN not in (one, other):
+        if UNKNOWN in (one, other):
+            continue
+        if name == "template":
             one, other = _first_unlike_lines(one, other)
         listed.append(f"{name} ({show_value(one)} / {show_value(other)})")
-    return "; ".join(listed) or "nothing"
+    if listed:
+        return "; ".join(listed)
+    return "nothing that both record" if comparison.differences else "nothing"
+
+
+def _with_unrecorded_settings(comparison: Comparison) -> list[str]:
+    """The runs that do not say what some setting was, as an imported one does not."""
+    names = comparison.first, comparison.second
+    return [
+        name
+        for side, name in enumerate(names)
+        if any(values[side] == UNKNOWN for values in comparison.differences.values())
+    ]
 
 
 def _first_unlike_lines(one: str, other: str) -> tuple[str, str]:
@@ -126,6 +140,8 @@ def _what_differs(comparison: Comparison) -> Iterator[str]:
         yield f"Not paired: {OTHER_DATA}."
         return
     yield f"The specifications differ in: {_spec_differences(comparison)}."
+    if names := _with_unrecorded_settings(comparison):
+        yield f"Other settings are not recorded for {' and '.join(names)}."
     common = f"{comparison.common:,} questions are common to both."
     if comparison.not_common:
         common += f" {comparison.not_common:,} that only one has are left out."

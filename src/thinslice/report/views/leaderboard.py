@@ -8,6 +8,7 @@ from thinslice.benchmarks import Published
 from thinslice.core.errors import bulleted
 from thinslice.report.views.layout import (
     Block,
+    Cell,
     Section,
     Table,
     count_of,
@@ -138,11 +139,13 @@ def _cells_apart(entry: Entry, board: Leaderboard) -> dict[str, str]:
 
 
 def _cells(entry: Entry, board: Leaderboard, judge: str | None) -> dict[str, str]:
-    cells = {"modality" if board.rules.arms else "inputs": entry.modality, "name": entry.name}
+    name = entry.name
     if entry.is_trained:
-        cells["name"] += " (trained)"
+        name += " (trained)"
     elif entry.kind == "run" and len(board.runs) < len(board.entries):
-        cells["name"] += " (run)"
+        name += " (run)"
+    cells = {"modality" if board.rules.arms else "inputs": entry.modality}
+    cells["name"] = Cell(name, {"": entry.name, "kind": entry.kind})
     if entry.protocol:
         cells["protocol"] = entry.protocol
     if entry.excluded:
