@@ -13,7 +13,8 @@ from thinslice.cli import app
 TOP = typer.main.get_command(app)
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # "Blind" is said of a set whose key is withheld, and never of a run without inputs.
-OTHER_BLIND = re.compile(r"(?<!colour-)\bblind\b(?! (sets?|cop(y|ies))\b)", re.IGNORECASE)
+# After a hyphen it is part of another word or a folder's name, as in nest-blind.
+OTHER_BLIND = re.compile(r"(?<!-)\bblind\b(?! (sets?|cop(y|ies))\b)", re.IGNORECASE)
 
 
 def unknown_words(words):
@@ -61,6 +62,9 @@ def test_the_readme_lists_every_page():
 @EACH_PAGE
 def test_every_command_shown_exists_with_its_flags(page):
     scripts = [text for language, text in manual.blocks(page) if language == "sh"]
+    for language, text in manual.blocks(page):
+        if language == "console":
+            scripts += re.findall(r"^\$ (.*[^\\\n])$", text, re.MULTILINE)
     commands = [words for script in scripts for words in manual.shell_commands(script)]
     shown = [words for words in commands if words[0] == "thinslice"]
     assert [words for words in shown if unknown_words(words)] == []

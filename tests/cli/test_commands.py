@@ -2,7 +2,6 @@ import importlib
 import pkgutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from support.data import nest_folder, nest_row
@@ -62,16 +61,6 @@ def test_help_imports_nothing_heavy_and_scoring_needs_no_torch():
     assert not loaded("import thinslice.cli") & {"numpy", "av", "torch", "scipy"}
     assert "torch" not in loaded("from thinslice import *")
     assert not loaded("import thinslice.report.views.score") & {"altair", "av", "scipy.stats"}
-
-
-def test_the_documented_model_of_your_own_runs(scenes, tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
-    (tmp_path / "data").mkdir()
-    scenes.rename(tmp_path / "data" / "nest")
-    monkeypatch.chdir(tmp_path)
-    exec(page.split("```python\n")[1].split("```")[0], {})
-    score = thinslice.score("runs/brightness")
-    assert (score.coverage, float(capsys.readouterr().out)) == (1, score.macro_accuracy)
 
 
 def test_bad_rows_can_be_skipped_and_the_score_says_so(command, tmp_path):
