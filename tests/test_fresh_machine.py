@@ -10,6 +10,7 @@ import pytest
 from support import programs, schedule
 
 TESTS = Path(__file__).parent
+QUICK = [line.removeprefix("tests/") for line in (TESTS / "quick.txt").read_text().splitlines()]
 STAND_INS = {
     "apt-get": """
         case "$*" in *--simulate*"${UNKNOWN_TO_APT:-no such package}"*) exit 100 ;; esac
@@ -105,16 +106,14 @@ def test_with_no_package_manager_the_missing_are_named(get):
     assert "micromamba" in said
 
 
-def quick_paths():
-    return [TESTS.parent / line for line in (TESTS / "quick.txt").read_text().splitlines()]
-
-
-def test_the_listed_files_exist():
-    listed = [*quick_paths(), *(TESTS / name for name in schedule.LONG_FILES)]
-    assert [path for path in listed if not path.exists()] == []
+@pytest.mark.parametrize("listed", [*QUICK, *schedule.LONG_FILES])
+def test_what_is_listed_exists(listed):
+    file, _, test = listed.partition("::")
+    assert (TESTS / file).exists()
+    assert not test or f"def {test}(" in (TESTS / file).read_text()
 
 
 def test_the_quick_subset_reaches_every_part_that_works_without_torch():
     parts = {path.parent.name for path in TESTS.glob("*/test_*.py")}
-    reached = {path.relative_to(TESTS).parts[0] for path in quick_paths()}
+    reached = {listed.partition("/")[0] for listed in QUICK}
     assert parts - reached == {"training"}
