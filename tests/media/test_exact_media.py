@@ -90,7 +90,8 @@ def test_turned_and_mirrored_files_match_ffmpeg(videos, tmp_path, matrix):
 
 def test_an_edit_list_that_drops_whole_groups_is_not_truncation(videos, tmp_path):
     data = bytearray((videos / "fps25.mp4").read_bytes())
-    struct.pack_into(">2i", data, data.index(b"elst") + 12, 4000, 8 * 12800)  # 4 s from second 8
+    (second,) = struct.unpack_from(">i", data, data.index(b"mvhd") + 16)  # The movie's time scale.
+    struct.pack_into(">2i", data, data.index(b"elst") + 12, 4 * second, 8 * 12800)  # 4 s from 8 s
     (path := tmp_path / "trimmed.mp4").write_bytes(data)
     frames = read_frames(clip(path), Sampling(frames=2))
     assert [frame_index(picture) for picture in frames.pixels] == [200, 299]

@@ -1,6 +1,7 @@
 """Ordinary recordings whose sound or pictures are easy to get wrong."""
 
 import json
+import subprocess
 from dataclasses import replace
 from fractions import Fraction
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.needs import need
 
 import thinslice
 from thinslice import Sampling
@@ -304,8 +306,8 @@ def test_any_rate_gives_as_many_distinct_frames_as_were_asked_for(make, gaps, co
 def test_a_browsers_webm_on_the_paper_clock(make, rate, repeats):
     number = "(N-eq(N,9))" if repeats else "N"  # Two frames with one timestamp.
     times = f"settb=1/1000,setpts='{number}*{1000 / rate}+mod({number}*{number}*7,23)'"
-    source = f"{PICTURES},{times}"
-    options = "-frames:v 150 -fps_mode passthrough -r 1000 -c:v libvpx -deadline realtime -live 1"
+    source = f"testsrc2=s=32x32:r=1000,{times}"
+    options = "-frames:v 150 -fps_mode passthrough -c:v libvpx -deadline realtime -live 1"
     timeline = read_timeline(make(f"browser{rate}{repeats}.webm", source, options=options))
     assert timeline.header_rate == 1000
     assert clip_range(timeline, FrameSpan(60, 120), "paper") == range(59, 119)
@@ -315,6 +317,7 @@ def test_a_browsers_webm_on_the_paper_clock(make, rate, repeats):
 
 @pytest.mark.parametrize("curve", ["arib-std-b67", "smpte2084"])
 def test_hdr_colours_come_out_as_they_were(make, tmp_path, curve):
+    need(b" zscale " in subprocess.check_output(["ffmpeg", "-filters"]), "an ffmpeg with zscale")
     colours = "color=0xC03020:s=64x32:d=0.1,format=gbrp,geq=r='if(lt(X,32),192,128)'"
     colours += ":g='if(lt(X,32),48,128)':b='if(lt(X,32),32,128)'"
     hdr = f"zscale=tin=bt709:pin=bt709:t={curve}:p=bt2020:m=bt2020nc:r=tv:npl=203"

@@ -9,6 +9,7 @@ from support.programs import find
 
 def need(is_there, what):
     """Skip on a user's machine, and fail in CI."""
+    __tracebackhide__ = True  # The report names the test, not this line.
     if not is_there:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
