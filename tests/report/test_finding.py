@@ -25,7 +25,7 @@ from thinslice.analysis.scoring.pairing import open_pairing
 from thinslice.analysis.scoring.ranking import rank_runs
 from thinslice.analysis.scoring.runs import open_runs
 from thinslice.benchmarks import rules_of
-from thinslice.report.contents import chapters, ratings_chapter
+from thinslice.report.contents import Folded, chapters, ratings_chapter
 from thinslice.report.cue_chapter import cues_chapter
 from thinslice.report.finding.lead import set_finding
 from thinslice.runs.store.spec import TRAINED_ON
@@ -263,3 +263,16 @@ def test_the_page_opens_with_the_alarms_and_the_finding(lab, visit, tmp_path):
     finding = page.locator("#finding").inner_text()
     assert "Of 2 comparable runs, unseeing leads" in finding
     assert "Not ranked: few was scored on 5 of the 96 questions; shy chose no option" in finding
+
+
+@pytest.mark.parametrize(("copies", "is_folded"), [(1, False), (4, True)])
+def test_many_cautions_are_folded_so_that_the_tables_stay_in_view(lab, tmp_path, copies, is_folded):
+    data = load_benchmark("friendbench", lab / "data")
+    rows = [{"sample_id": question.id, "prediction": "familiar"} for question in data.questions]
+    table = write_csv(tmp_path / "predictions.csv", rows)
+    runs = [tmp_path / f"imported{number}" for number in range(copies)]
+    for run in runs:
+        thinslice.import_run(data, table, run)
+    first = chapters(open_pairing(runs, None, None), [], None, None)[0].items[0]
+    assert first.title.startswith("Read with care")
+    assert isinstance(first, Folded) == is_folded

@@ -95,8 +95,9 @@ def _audit_chapter(runs: Sequence[ScoredRun], given: Sequence[Audit]) -> Chapter
     alarms: list[str] = []
     for audit in searches:
         section = shortcuts_section(audit)
-        if (audit.shortcuts or audit.alarms) and section not in items:
-            items.append(section)
+        item = section if audit.alarms else Folded(f"{section.title} (no alarm)", [section])
+        if (audit.shortcuts or audit.alarms) and item not in items:
+            items.append(item)
             alarms += audit_alarms(audit)
     finding = [sentence for audit in given for sentence in controls_finding(audit)]
     return Chapter("Audit", items, finding, list(dict.fromkeys(alarms)))

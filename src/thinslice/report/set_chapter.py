@@ -36,6 +36,8 @@ from thinslice.report.views.score import cautions
 from thinslice.report.views.spread import spread_section, wording_means_section
 from thinslice.report.views.variables import key_note
 
+MOST_CAUTIONS_UNFOLDED = 3
+
 
 def set_chapter(
     ranking: Ranking,
@@ -49,10 +51,8 @@ def set_chapter(
     """The runs of one set, beside each other and beside people."""
     runs, rules = ranking.runs, ranking.runs[0].rules
     uses = uses_of_ratings(runs, ratings)
-    items: list[Item] = []
+    items = list(_caution_items(runs))
     alarms = list(run_alarms(runs))
-    if warnings := [f"{run.name}. {text}" for run in runs for text in cautions(run.score)]:
-        items.append(Section("Read with care", list(warnings)))
     if runs[0].is_keyless:
         finding = list(keyless_finding(runs))
         items.append(answers_section(runs))
@@ -74,6 +74,16 @@ def set_chapter(
     if rules.is_codebook:
         items += _timeline_items(runs)
     return Chapter(rules.title, items, [*finding, *of_raters.finding], alarms)
+
+
+def _caution_items(runs: Sequence[ScoredRun]) -> Iterator[Item]:
+    """Each run's cautions. Many are folded, as the grave ones are also alarms at the top."""
+    warnings = [f"{run.name}. {text}" for run in runs for text in cautions(run.score)]
+    section = Section("Read with care", list(warnings))
+    if len(warnings) > MOST_CAUTIONS_UNFOLDED:
+        yield Folded(f"{section.title}: {len(warnings):,} notes on these runs", [section])
+    elif warnings:
+        yield section
 
 
 def _people_items(board: Leaderboard) -> Iterator[Item]:
