@@ -137,6 +137,14 @@ def test_decimals():
             Row(1, {"n": text}).decimal("n")
 
 
+@pytest.mark.parametrize("minus", ["\u2212", "\u2013", "\uff0d"])
+def test_any_minus_sign_makes_a_negative_number(minus):
+    row = Row(1, {"n": f"{minus}0,5", "small": f"2E{minus}03", "range": f"1{minus}3"})
+    assert (row.decimal("n"), row.decimal("small")) == (-0.5, 0.002)
+    with pytest.raises(ValueError, match="must be a number"):
+        row.decimal("range")
+
+
 def test_spaces_after_a_closing_quote_are_padding(tmp_path):
     (tmp_path / "t.csv").write_text('sample_id|note\n"1"  | "say ""hi"" |x" \n')
     assert read(tmp_path / "t.csv") == [{"sample_id": "1", "note": 'say "hi" |x'}]

@@ -9,8 +9,9 @@ from pathlib import Path
 
 NULLS = frozenset({"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "\\n"})
 
-# Chinese and Japanese keyboards type these signs at full width.
-NARROW_SIGNS = str.maketrans("\uff0e\uff0c\uff0b\uff0d\uff05", ".,+-%")
+# Chinese and Japanese keyboards type the first five at full width. The last two are the true
+# minus of typeset tables and Nordic locales, and the en dash that word processors put for it.
+NARROW_SIGNS = str.maketrans("\uff0e\uff0c\uff0b\uff0d\uff05\u2212\u2013", ".,+-%--")
 DECIMAL = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")  # -0,5 or 1.2e-3
 WHOLE = re.compile(r"\+?(?P<digits>\d{1,18})([.,]0*)?")  # 9816 or 9816.0
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*")  # 9,816 or 1 209 816
