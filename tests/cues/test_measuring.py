@@ -130,11 +130,13 @@ def test_out_replaces_an_earlier_table_of_cues_and_never_the_source(write, tmp_p
         ["conversation\twho\tstart\tstop\twords",
          *(f"c\tzoe\t{start}\t{end}\t{text}" for start, end, text in ZOE),
          *(f"c\tann\t0:{start}\t0:{end}\t{text}" for start, end, text in ANN)],
+        ["couple,speaker,turn_start_ms,turn_end_ms,words", "c,zoe,1000,4000,3",
+         "c,ann,4500,8000,2", "c,zoe,11000,13000,1", "c,ann,12500,15000,4"],
         ["tier\tstart\tend\ttext",
          *(f"zoe\t{start}\t{end}\t{text}" for start, end, text in ZOE),
          *(f"ann\t{start}\t{end}\t{text}" for start, end, text in ANN)],
     ],
-    ids=["reversed", "pasted twice", "milliseconds", "text and clock times", "tiers"],
+    ids=["reversed", "pasted twice", "milliseconds", "text and clock times", "prefixes", "tiers"],
 )  # fmt: skip
 def test_other_layouts_of_a_table_give_the_same_cues(write, expected, lines):
     assert cues_of(write(*lines)) == expected
@@ -290,3 +292,48 @@ def test_labels_are_not_taken_for_people(pairs, ids):
 )
 def test_only_what_is_said_counts_as_words(text, count):
     assert count_words(text) == count
+
+
+def sessions(header, first, second):
+    """Two conversations on one clock, whose rows begin with `first` and with `second`."""
+    turns = [f"{first},A,0,4", f"{first},B,5,9", f"{second},A,0,6", f"{second},B,7,9"]
+    return [f"{header},speaker,start,end", *turns, f"{first},A,10,14", f"{second},A,10,13"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (sessions("dyad,Session", "d1,1", "d1,2"), "d1 holds 2 .* Session .* its own dyad,"),
+        (sessions("dyad,recording", "d1,x", "d1,y"), "d1 holds 2 .* column recording"),
+        (sessions("family", "f1", "f2"), "turns holds 2 .* Rename family to dyad_id"),
+        (["family,speaker,start,end", "f1,p,0,1", "f1,q,2,3", "f2,r,4,5", "f2,s,6,7"], "Rename"),
+    ],
+)
+def test_conversations_are_not_laid_over_each_other(write, lines, message):
+    with pytest.raises(InputError, match=message):
+        thinslice.measure_cues(write(*lines))
+
+
+def test_speech_over_ones_own_is_told_where_no_column_explains_it(command, write):
+    result = command("cues", "measure", write(*sessions("dyad,site", "d1,x", "d1,x")))
+    assert result.returncode == 0
+    assert "In d1, a person's utterances often overlap" in result.stderr
+
+
+def test_parts_of_one_conversation_are_one_dyad(command, write):
+    rows = [f"{row},{place // 2}" for place, row in enumerate([*ROWS, ROWS[0]])]
+    result = command("cues", "measure", write(f"{HEADER},session", *rows))
+    assert result.returncode == 0
+    assert "often overlap" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    "times", ["start,end", "turn_start,turn_end", "start_ms,end", "t_start,dur"]
+)
+def test_milliseconds_never_pass_for_seconds(write, times):
+    with pytest.raises(InputError, match="may be milliseconds"):
+        thinslice.measure_cues(write(f"speaker,{times}", "a,0.0,640.0", "b,700.0,950.0"))
+
+
+def test_long_turns_are_taken_once_their_unit_is_given(write):
+    assert only_row(write("speaker,start_s,end_s", "a,0,640", "b,700,950"))["median_gap"] == 60

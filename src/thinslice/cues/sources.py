@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from thinslice.annotation.table import annotation_files_in
+from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import located
 from thinslice.core.names import caseless
 from thinslice.cues.lines import Line, gather
+from thinslice.cues.merged import by_dyad, is_doubled
 from thinslice.cues.recordings import is_recorded, read_recorded
 from thinslice.cues.records import Conversation
 from thinslice.cues.turn_annotations import read_annotated
@@ -35,7 +37,13 @@ def read_conversations(
     if split and not recorded:
         raise InputError(f"--split chooses a part of a set, and {written[0]} is not a set.")
 
-    conversations = gather(_lines(written, tiers))
+    lines = list(_lines(written, tiers))
+    conversations = gather(lines)
+    if doubled := [dyad for dyad, spoken in by_dyad(lines).items() if is_doubled(spoken)]:
+        log.warning(
+            f"In {abridged(doubled)}, a person's utterances often overlap each other, and are "
+            "joined. If they are of several conversations, give each its own dyad_id."
+        )
     if recorded:
         conversations += read_recorded(recorded, split=split)
     if not conversations:

@@ -1,8 +1,10 @@
 """A table of turns: a row for each, with its dyad, its speaker, its times and perhaps its words."""
 
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from thinslice.analysis.cues.catalogue import DYAD_NAMES
 from thinslice.annotation import Annotation
 from thinslice.annotation.formats import plain
 from thinslice.annotation.formats.naming import recording_names
@@ -15,25 +17,28 @@ from thinslice.core.tables.header import loosely
 from thinslice.core.tables.reader import opening_rows
 from thinslice.core.tables.rows import DECIMAL
 from thinslice.cues.lines import Line, count_words
+from thinslice.cues.merged import refuse_merged
 
+TIME_PREFIXES = ("", "turn ", "utterance ", "t ")  # turn_start_ms or tStart
 COLUMNS = {
     "participant_id": [
         "participant_id", "speaker_id", *plain.COLUMNS["participant"], "person_id", "subject_id",
         "talker",
     ],
-    "start": [*plain.COLUMNS["start"], "turn_start"],
-    "end": [*plain.COLUMNS["end"], "turn_end"],
-    "duration": plain.COLUMNS["duration"],
-    "recording": [
-        "dyad_id", "dyad", "conversation_id", "conversation", "convo_id", "pair_id", "pair",
-        "sample_id", *plain.COLUMNS["recording"],
-    ],
+    **{
+        column: [f"{prefix}{name}" for prefix in TIME_PREFIXES for name in plain.COLUMNS[column]]
+        for column in ("start", "end", "duration")
+    },
+    "recording": [*DYAD_NAMES, *plain.COLUMNS["recording"]],
     "words": [
         "words", "word_count", "n_words", "num_words", "text", "transcript", "utterance", "word",
     ],
 }  # fmt: skip
 """What each column may be called, in order of preference."""
 REQUIRED = ("participant_id", "start")
+UNITS = tuple(loosely(unit) for unit in (*plain.SECONDS, *plain.MILLISECONDS) if unit)
+LONGEST_USUAL_SECONDS = 100
+"""Rows whose median length is over this are likelier to be in milliseconds."""
 
 
 def is_turn_table(path: Path) -> bool:
@@ -51,7 +56,9 @@ def is_turn_table(path: Path) -> bool:
 
 def read_turn_table(path: Path) -> list[Line]:
     """Every row of a table of turns. Without a column of dyads, the file is one conversation."""
-    table = read_table(path, REQUIRED, [name for name in COLUMNS if name not in REQUIRED], COLUMNS)
+    # Beside a `dyad`, a column called `recording` is kept only if it is asked for by another name.
+    aliases = COLUMNS | {"spare_recording": ["recording"]}
+    table = read_table(path, REQUIRED, [name for name in aliases if name not in REQUIRED], aliases)
     if "end" not in table.columns and "duration" not in table.columns:
         raise InputError(f"{path} has no column end or duration. Add one: a gap needs both times.")
     if not table.rows:
@@ -71,7 +78,23 @@ def read_turn_table(path: Path) -> list[Line]:
                 lines.append(Line.of(turn, path, turn.participant, words_in(row)))
     check_times(path, turns)
     plain.refuse_unmarked_milliseconds(table, turns)
+    _refuse_implausible_lengths(table, lines)
+    refuse_merged(table, lines, [column for column in table.columns if column not in COLUMNS])
     return lines
+
+
+def _refuse_implausible_lengths(table: Table, lines: Sequence[Line]) -> None:
+    """Refuse turns that last minutes under a heading with no unit, as milliseconds would."""
+    column = "end" if "end" in table.columns else "duration"
+    heading = table.headings[column]
+    if loosely(heading).endswith(UNITS) or ":" in table.rows[0][column]:
+        return
+    usual = statistics.median((line.end or 0) - (line.start or 0) for line in lines)
+    if usual > LONGEST_USUAL_SECONDS:
+        raise InputError(
+            f"{table.path}: a usual row lasts {usual:,.0f}, which may be milliseconds. Add the "
+            f"unit to each time's heading, as in {heading}_ms or {heading}_s."
+        )
 
 
 def _turn(table: Table, row: Row, dyad: str) -> Annotation:

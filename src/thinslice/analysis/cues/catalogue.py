@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 DYAD = "dyad_id"
+DYAD_NAMES = (
+    DYAD, "dyad", "conversation_id", "conversation", "convo_id", "conv_id", "pair_id", "pair",
+    "couple_id", "couple", "sample_id",
+)  # fmt: skip
+"""What a user's table of turns, cues, labels or ratings may call it, in order of preference."""
 PARTICIPANTS = ("participant_1", "participant_2")
 """Who takes part, sorted as text. Blank where the source does not say."""
 SLICE = "slice"
