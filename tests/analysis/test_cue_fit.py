@@ -20,6 +20,7 @@ from thinslice.analysis.cues.labels import Labels, read_labels
 from thinslice.analysis.cues.model import PENALTIES, learn
 from thinslice.analysis.cues.sample import join_labels
 from thinslice.analysis.cues.table import WHOLE, CueRow, CueTable, read_cue_table
+from thinslice.analysis.cues.transfer import fit_and_test
 from thinslice.core.errors import InputError
 from thinslice.stats.dyadic import Pairs
 
@@ -222,3 +223,40 @@ def test_real_cues_do_not_tell_a_label_that_only_the_people_settle(conversations
     samples = [replace(conversations, is_positive=labels) for labels in (leanings > 0).T]
     aucs = [fit_sample(sample, permutations=0).auc for sample in samples]
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.05)
+
+
+def joined(tmp_path, *label_rows, dyad_heading="dyad_id"):
+    """Two dyads whose speakers' names hide who they are, with these rows of labels."""
+    cues, labels = tmp_path / "cues.csv", tmp_path / "labels.csv"
+    cues.write_text("dyad_id,participant_1,participant_2,x\nd1,d1_l,d1_r,1\nd2,d2_l,,2\n")
+    header = f"{dyad_heading},relationship,participant_1,participant_2"
+    labels.write_text("\n".join([header, *label_rows]))
+    return join_labels(read_cue_table(cues), read_labels(labels))
+
+
+def test_people_whom_the_labels_name_count_before_a_sources_speakers(tmp_path):
+    sample = joined(tmp_path, "d1,familiar,ann,bo", "d2,stranger,ann,cy")
+    assert sample.people == (("ann", "bo"), ("ann", "cy"))
+
+
+def test_labels_that_lack_someone_do_not_rename_the_rest(tmp_path):
+    sample = joined(tmp_path, "d1,familiar,ann,bo", "d2,stranger,,")
+    assert sample.people == (("d1_l", "d1_r"), ("d2_l",))
+
+
+@pytest.mark.parametrize("heading", ["Conversation", "pair_id", "couple", "recording"])
+def test_labels_may_name_their_dyads_as_a_table_of_turns_does(tmp_path, heading):
+    sample = joined(tmp_path, "d1,familiar,,", "d2,stranger,,", dyad_heading=heading)
+    assert sample.is_positive.tolist() == [True, False]
+
+
+def test_a_person_whom_the_labels_rename_is_still_kept_from_the_test():
+    cues, labels = telling_cues(20)
+    training = sample_of(cues, labels, [(n, n + 100) for n in range(20)])
+    renamed = {dyad: (f"a{dyad}", f"b{dyad}") for dyad in training.table.dyads}
+    training = join_labels(
+        training.table, replace(training.labels, path=Path("lab.csv"), people=renamed)
+    )
+    shifted = {cue: values + 1 for cue, values in cues.items()}
+    test = sample_of(shifted, labels, [(1, n + 200) for n in range(20)])
+    assert fit_and_test(training, test, cues=(), permutations=0, seed=0).training_dyads == 19

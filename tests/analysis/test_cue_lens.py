@@ -107,6 +107,16 @@ def test_ratings_need_no_set(lab, tmp_path):
     assert crowd.use["laughter"].r > 0.95
 
 
+@pytest.mark.parametrize("labels", ["labels.csv", "set"])
+@pytest.mark.parametrize(
+    ("heading", "columns"), [("item", None), ("clip_id", None), ("film", {"dyad_id": "film"})]
+)
+def test_ratings_may_have_their_own_name_for_the_dyad(lab, tmp_path, labels, heading, columns):
+    ratings = made.write_ratings(tmp_path / "ratings.csv", CUES["laughter"], heading)
+    crowd = only_respondent(lab, labels=lab / labels, ratings=ratings, columns=columns)
+    assert crowd.use["laughter"].r > 0.95
+
+
 def test_a_sets_ratings_and_shipped_models_are_found_beside_it(lab, tmp_path):
     folder = shutil.copytree(lab / "set", tmp_path / "set")
     made.write_ratings(folder / "ratings" / "human_ratings.csv", CUES["laughter"], modality="audio")

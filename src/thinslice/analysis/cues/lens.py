@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from thinslice.analysis.cues.catalogue import DYAD
 from thinslice.analysis.cues.choosing import choose_cues, confounds
 from thinslice.analysis.cues.labels import Labels, LabelSource, read_labels
 from thinslice.analysis.cues.respondents import Basis, Columns, Respondent, gather_respondents
@@ -112,7 +113,7 @@ def label_column(columns: Columns) -> str:
 
 
 def _check_columns(columns: Columns, labels: Labels, runs: Sequence[ScoredRun]) -> None:
-    known = [LABEL, *ALIASES]
+    known = [LABEL, DYAD, *ALIASES]
     for benchmark in filter(None, [labels.benchmark, *(run.benchmark for run in runs[:1])]):
         known += benchmark.definition.shipped_columns
     if unknown := set(columns or ()) - set(known):

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from thinslice.analysis.cues.catalogue import DYAD
+from thinslice.analysis.cues.catalogue import DYAD, DYAD_NAMES
 from thinslice.analysis.cues.labels import Labels
 from thinslice.analysis.cues.sample import Sample
 from thinslice.analysis.raters.leaderboard import Kind, unlocked_data
@@ -185,10 +185,15 @@ def _respondent(name: str, kind: Kind, trials: Iterable[Trial], sample: Sample) 
 def _crowds(
     path: Path, benchmark: Benchmark | None, sample: Sample, columns: Columns
 ) -> list[Respondent]:
-    ratings = read_ratings(path, benchmark or _as_set(sample), columns, strict=False)
+    rated = benchmark or _as_set(sample)
+    id_columns = (*rated.rules.other_id_columns, *DYAD_NAMES, "clip_id", "item")
+    rated = replace(rated, rules=replace(rated.rules, other_id_columns=id_columns))
+    if columns and DYAD in columns:
+        columns = {"sample_id": columns[DYAD], **columns}
+    ratings = read_ratings(path, rated, columns, strict=False)
     return [
-        _respondent(_named(CROWD, modality), "people", (rating.trial for rating in rated), sample)
-        for modality, rated in ratings.by_modality.items()
+        _respondent(_named(CROWD, modality), "people", (rating.trial for rating in given), sample)
+        for modality, given in ratings.by_modality.items()
     ]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from thinslice.analysis.cues.catalogue import DYAD
 from thinslice.analysis.cues.labels import Labels
 from thinslice.analysis.cues.table import CueTable
+from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
 from thinslice.stats.dyadic import Flags, Pairs
 
@@ -22,7 +23,7 @@ class Sample:
     is_positive: Flags
     """Whether each has the positive label."""
     people: tuple[tuple[str, ...], ...]
-    """Each one's people, as far as the cue table or else the labels name them."""
+    """Each one's people, as far as the labels or the cue table name them."""
     pairs: Pairs
     """The same, numbered for resampling."""
     left_out: dict[str, list[str]]
@@ -58,7 +59,7 @@ def join_labels(table: CueTable, labels: Labels) -> Sample:
             f"No dyad with cues in {table.path} is labelled {absent} in {labels.path}. Measure "
             "dyads of both labels."
         )
-    people = tuple(row.people or labels.people.get(row.dyad, ()) for row in table.rows)
+    people = _people(table, labels)
     return Sample(
         table=table,
         labels=labels,
@@ -67,3 +68,20 @@ def join_labels(table: CueTable, labels: Labels) -> Sample:
         pairs=Pairs.of(people),
         left_out={reason: dyads for reason, dyads in left_out.items() if dyads},
     )
+
+
+def _people(table: CueTable, labels: Labels) -> tuple[tuple[str, ...], ...]:
+    """Each dyad's people: by the labels if they lack nobody, and else by the cue table first.
+
+    A source's speakers may have names such as `d01_left`, which hide that a person recurs.
+    """
+    labelled = tuple(labels.people.get(row.dyad, ()) for row in table.rows)
+    rows = list(zip(table.rows, labelled, strict=True))
+    if all(len(named) >= len(row.people) for row, named in rows):
+        return labelled
+    if ignored := [row.dyad for row, named in rows if row.people and set(named) - set(row.people)]:
+        log.warning(
+            f"{labels.path} names other people than {table.path} in {abridged(ignored, 3)}. They "
+            "count only once it names both people of every dyad."
+        )
+    return tuple(row.people or named for row, named in rows)

@@ -10,7 +10,15 @@ from typing import Self
 
 import numpy as np
 
-from thinslice.analysis.cues.catalogue import CUES, DYAD, NOT_CUES, PARTICIPANTS, SECONDS, SLICE
+from thinslice.analysis.cues.catalogue import (
+    CUES,
+    DYAD,
+    DYAD_NAMES,
+    NOT_CUES,
+    PARTICIPANTS,
+    SECONDS,
+    SLICE,
+)
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.names import caseless, composed
@@ -20,7 +28,7 @@ from thinslice.stats.intervals import Floats
 LABEL = "relationship"
 """The column of labels, unless the user names another. It is never a cue."""
 ALIASES = {
-    DYAD: (DYAD, "sample_id", "dyad"),
+    DYAD: (DYAD, "sample_id", *DYAD_NAMES, "clip_id", "recording"),
     PARTICIPANTS[0]: (PARTICIPANTS[0], "participant_a"),
     PARTICIPANTS[1]: (PARTICIPANTS[1], "participant_b"),
 }

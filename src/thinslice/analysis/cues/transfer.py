@@ -61,6 +61,8 @@ def fit_and_test(
 def _apart_from(test: Sample, training: Sample) -> Sample:
     """The training sample, less the dyads that the test has too, or has a person of."""
     test_people = {person for people in test.people for person in people}
+    # Where the labels rename people, the cue tables' names may be all that the two sets share.
+    test_speakers = {person for row in test.table.rows for person in row.people}
     test_rows = {row.dyad: row for row in test.table.rows}
     has_same_labels = training.labels.path.resolve() == test.labels.path.resolve()
     shared = []
@@ -68,7 +70,8 @@ def _apart_from(test: Sample, training: Sample) -> Sample:
         # Two sets may each number their dyads from 1, so an id alone does not make one the same.
         twin = test_rows.get(row.dyad)
         is_copy = twin is not None and np.array_equal(twin.values, row.values, equal_nan=True)
-        if is_copy or (twin and has_same_labels) or test_people.intersection(people):
+        shares_a_person = test_people.intersection(people) or test_speakers.intersection(row.people)
+        if is_copy or (twin and has_same_labels) or shares_a_person:
             shared.append(row.dyad)
     kept = ~np.isin(training.table.dyads, shared)
     if not can_learn(training.is_positive[kept]):
