@@ -252,6 +252,16 @@ def test_only_an_earlier_export_is_replaced(old_db, tmp_path, ending):
     assert out.read_text().startswith("qid")
 
 
+@pytest.mark.parametrize(("ending", "read"), [(".xlsx", pd.read_excel), (".sav", pd.read_spss)])
+def test_payments_are_in_the_format_that_their_ending_names(old_db, tmp_path, ending, read):
+    for name in ("pay.csv", f"pay{ending}", f"pay{ending}"):
+        thinslice.export_study(old_db, tmp_path / "r.csv", payments=tmp_path / name)
+    columns = ["receipt", "finished", "failed_checks", "minutes"]
+    expected = pd.read_csv(tmp_path / "pay.csv")[columns].to_numpy().tolist()
+    assert expected
+    assert read(tmp_path / f"pay{ending}")[columns].to_numpy().tolist() == expected
+
+
 def test_no_export_replaces_the_database_or_a_benchmarks_ratings(old_db, tmp_path):
     theirs = tmp_path / "human_ratings.csv"
     theirs.write_text("rater_id,sample_id,modality,response\nR001,s1,text,familiar\n")

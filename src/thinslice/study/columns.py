@@ -86,13 +86,13 @@ EXCLUDED = Column(
     missing="The rater is kept",
 )
 PAYMENT_COLUMNS = (
-    "platform_id",
-    "platform_study",
-    "platform_session",
-    "receipt",
-    "finished",
-    "failed_checks",
-    "minutes",
+    Column("platform_id", "text", "The rater's id on their platform, or in their link"),
+    Column("platform_study", "text", "The platform's id for the study"),
+    Column("platform_session", "text", "The platform's id for the session"),
+    Column("receipt", "text", "The code on the rater's last screen"),
+    Column("finished", "text", "yes or no"),
+    Column("failed_checks", "integer", "How many attention checks they failed"),
+    Column("minutes", "integer", "From consent to their last answer"),
 )
 
 

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from thinslice.analysis.raters.export_names import dictionary_path
 from thinslice.core.errors import InputError
-from thinslice.core.tables.writing import write_csv
 from thinslice.study.collected import Row, collect
 from thinslice.study.columns import EXCLUDED, PAYMENT_COLUMNS
 from thinslice.study.database import Database
 from thinslice.study.exclusions import KEPT, standing
-from thinslice.study.export_files import header_in, is_csv, write_with_dictionary
-from thinslice.study.sheets import sheet_of
+from thinslice.study.export_files import header_in, is_csv, write_sheet, write_with_dictionary
+from thinslice.study.sheets import Sheet, sheet_of
 
 Location = str | PathLike[str]
 DATABASE_ENDINGS = ("", "-wal", "-shm", "-journal")  # SQLite's own files beside the database.
@@ -53,7 +52,7 @@ def export_study(
 ) -> Exported:
     """Write a study's ratings to `out` with a data dictionary, and whom to pay to `payments`.
 
-    `out` may end in .csv, .xlsx, .parquet, .jsonl or .sav. It has a row for each answer, or if
+    Each may end in .csv, .xlsx, .parquet, .jsonl or .sav. `out` has a row for each answer, or if
     `wide` a column for each question. `keep_excluded` adds the excluded raters' rows, with the
     reason. It can be called while the study is being served.
     """
@@ -83,7 +82,7 @@ def export_study(
     write_with_dictionary(sheet, out)
     if payments:
         by_name = sorted(raters, key=lambda rater: (rater["platform_id"] or "", rater["receipt"]))
-        write_csv(payments, PAYMENT_COLUMNS, map(_payment, by_name))
+        write_sheet(Sheet(PAYMENT_COLUMNS, list(map(_payment, by_name))), payments)
     trials = sum(respondent.answers[-1].trial for respondent in study.respondents)
     return Exported(out, trials, Counter(standings), withdrawn)
 

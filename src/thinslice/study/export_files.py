@@ -42,9 +42,9 @@ def write_with_dictionary(sheet: Sheet, path: Path) -> None:
         )
     if path.suffix.casefold() == spss.SUFFIX:
         sheet = spss.with_numbered_categories(sheet)
-    _write(sheet, path)
+    write_sheet(sheet, path)
     entries = [_entry(column) for column in (*sheet.columns, *sheet.questions)]
-    _write(Sheet(DICTIONARY_COLUMNS, entries), dictionary_path(path))
+    write_sheet(Sheet(DICTIONARY_COLUMNS, entries), dictionary_path(path))
 
 
 def header_in(path: Path) -> list[str]:
@@ -57,7 +57,8 @@ def header_in(path: Path) -> list[str]:
         return []
 
 
-def _write(sheet: Sheet, path: Path) -> None:
+def write_sheet(sheet: Sheet, path: Path) -> None:
+    """Write the sheet alone, in the format that the file's ending names."""
     if is_csv(path):
         write_csv(path, [column.name for column in sheet.columns], sheet.rows)
         return
