@@ -44,7 +44,7 @@ GUIDES = {
     "leaderboard": "results.md#leaderboards",
     "audit": "results.md#audits",
     "report": "reports.md",
-    "export": "results.md#the-table-of-answers",
+    "export": "exporting.md#the-table-of-answers",
     "annotations": "annotations.md",
     "agreement": "agreement.md",
     "study serve": "study.md study-serving.md",
