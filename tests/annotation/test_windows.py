@@ -392,3 +392,8 @@ def test_an_observations_id_gives_its_recording_and_coder():
         [file("anna.csv", by_anna), file("ben.csv", by_ben)],
     ):
         assert coders_and_recordings(code_as_they_are(files)) == [("anna", "v1"), ("ben", "v1")]
+
+
+@pytest.mark.parametrize("written", ["-2", "\u22122", "\u20132", "\u22122,0"])
+def test_a_negative_rating_is_read_with_any_minus(written):
+    assert Variable("valence", scale=(-3, 3)).meaning_of(written) == -2

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from thinslice.annotation.mapping import ANY, CodeTable, TierMapping, listed
 from thinslice.core.errors import InputError
+from thinslice.core.tables.rows import NARROW_SIGNS
 
 Value = str | float
 """An option's text, a number on a scale, or an open question's words."""
@@ -104,7 +105,7 @@ class Variable:
         if not self.scale:
             return text
         try:
-            number = float(text.replace(",", "."))
+            number = float(text.translate(NARROW_SIGNS).replace(",", "."))
         except ValueError:
             return None
         return number if self.scale[0] <= number <= self.scale[1] else None

@@ -32,7 +32,7 @@ DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{1,2}:\d\d")  # 2026-03-0
 
 def number_in(text: str) -> float | None:
     """The number that a cell holds, with a point or a comma; `None` for any other text."""
-    text = text.translate(NARROW_SIGNS).replace("−", "-").removesuffix("%").strip()
+    text = text.translate(NARROW_SIGNS).removesuffix("%").strip()
     return float(text.replace(",", ".")) if DECIMAL.fullmatch(text) else None
 
 
