@@ -104,5 +104,6 @@ def deal_stories(repeats: int, rng: random.Random) -> list[Story]:
         rng.shuffle(cards)
         return cards
 
-    factors = (PLACES, COMPANIONS, GAMES, SIGHTS, SURPRISES, GIFTS, FACES)
-    return [Story(*levels) for levels in zip(*map(deck, factors), strict=True)]
+    factors: list[Iterable[str]] = [PLACES, COMPANIONS, GAMES, SIGHTS, SURPRISES, GIFTS, FACES]
+    decks = [deck(levels) for levels in factors]
+    return [Story(*levels) for levels in zip(*decks, strict=True)]
