@@ -35,7 +35,8 @@ def make_stories(folder: Path, seed: int = 0) -> Path:
     drawing.claim_folder(folder)
     if table.exists() and table.read_bytes().splitlines() != text.encode().splitlines():
         raise InputError(
-            f"{folder} holds other cartoons, from another --seed or release. Choose another --out."
+            f"{folder} holds other cartoons, from another --seed or release. Choose another --out, "
+            "or remove the earlier demo's whole folder."
         )
     SetRecord(title="Cartoon stories").write(folder)
     write_text(table, text)
