@@ -7,7 +7,7 @@ import pytest
 from support.papers import compiled
 
 from thinslice.report.exports import as_latex
-from thinslice.report.exports.latex_fitting import panels_of
+from thinslice.report.exports.latex_fitting import heading_lines, panels_of
 from thinslice.report.exports.latex_text import escaped
 from thinslice.report.views.layout import Table, percent, percent_range, points
 
@@ -62,6 +62,23 @@ def test_a_table_fits_the_page_and_can_still_be_read(name, tmp_path):
     assert "Overfull" not in log
     widest = max(map(float, re.findall(r"NATURAL ([\d.]+)pt", log)))
     assert FONT_SIZE * TEXT_WIDTH / widest >= 6
+
+
+def test_a_full_width_table_fits_within_a_paragraph_too(tmp_path):
+    table = Table(["Run", *["Score"] * 12], [["猫", *["100.0%"] * 12]])
+    assert "Overfull" not in compiled("\\noindent" + as_latex(table), tmp_path)
+
+
+def test_a_table_in_parts_says_how_to_place_it():
+    assert "outside a float" in as_latex(SHAPES["tall"]).replace("\n% ", " ")
+    assert "parts" not in as_latex(SHAPES["unbroken"])
+
+
+@pytest.mark.parametrize("heading", ["Judge strict-464162d1", "Judge Qwen3-32B-0a1b2c3d"])
+def test_a_heading_breaks_only_at_spaces_and_after_hyphens(heading):
+    lines = heading_lines(heading, ems=3)
+    assert len(lines) > 1
+    assert " ".join(lines).replace("- ", "-") == heading
 
 
 def test_a_bare_tabular_is_seen_to_run_off_the_page(tmp_path):

@@ -17,6 +17,10 @@ from thinslice.report.exports.latex_text import UNICODE_OR, breakable, escaped, 
 from thinslice.report.views.layout import Table, spans_of
 
 NEEDS = r"Needs \usepackage{booktabs,graphicx}."
+IN_PARTS = (
+    "This table is in {parts} parts. If they are longer than a page, input it outside a float, so "
+    "that pages can break between them."
+)
 SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 COMMENT_CHARACTERS = 98
 # The hyphen in `-0.5` or `-1.0 to -0.2`.
@@ -30,9 +34,12 @@ def as_latex(table: Table, notes: Sequence[str] = ()) -> str:
     """
     tabulars = ["\n".join(_tabular(table, panel)) for panel in panels_of(table)]
     body = "\\medskip\n".join(f"\\noindent{SHRINK_TO_FIT}{{%\n{one}}}\\par\n" for one in tabulars)
-    lines = [*_comments([*notes, NEEDS]), r"\begingroup\small\setlength{\tabcolsep}{3pt}"]
+    if len(tabulars) > 1:
+        notes = [*notes, IN_PARTS.format(parts=len(tabulars))]
+    # Each % hides a line's end, which within a paragraph is a space beside a full-width table.
+    lines = [*_comments([*notes, NEEDS]), r"\begingroup\small\setlength{\tabcolsep}{3pt}%"]
     if r"\unicodeor" in body:
-        lines.append(UNICODE_OR)
+        lines.append(f"{UNICODE_OR}%")
     return "\n".join([*lines, body + r"\endgroup", ""])
 
 

@@ -34,6 +34,8 @@ MAX_LINES = 45
 """How many lines a page holds, with room for a caption."""
 MAX_CELL_LINES = 12
 """A longer cell runs on in further rows, between which a page can end."""
+# textwrap's own pattern takes no hyphen beside a digit, as in `Qwen3-8B`, for a word's end.
+BETWEEN_WORDS = re.compile(r"(\s+|(?<=\w-))")
 NOTE_MARKS = ("*", "†")
 DEPENDENT = re.compile(r"95% CI.*|p|p \(Holm\)")
 """The headings of columns that are about the column before them."""
@@ -88,7 +90,9 @@ def heading_lines(heading: str, ems: float) -> list[str]:
         return [heading]
     characters = max(HEADING_CHARACTERS, int(len(heading) * ems / width(heading)))
     longest_word = max(len(word) for word in heading.replace("-", "- ").split())
-    return textwrap.wrap(heading, max(characters, min(longest_word, 2 * HEADING_CHARACTERS)))
+    wrapper = textwrap.TextWrapper(max(characters, min(longest_word, 2 * HEADING_CHARACTERS)))
+    wrapper.wordsep_re = BETWEEN_WORDS
+    return wrapper.wrap(heading)
 
 
 def _divided_columns(table: Table) -> Iterator[list[Column]]:
