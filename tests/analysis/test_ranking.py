@@ -33,6 +33,14 @@ def test_a_run_on_a_few_easy_questions_is_listed_apart(tmp_path, command):
     assert ("tiny" in ranked, "tiny" in apart) == (False, True)
 
 
+def test_a_leaderboard_says_when_a_score_is_of_more_than_its_trials(tmp_path, command):
+    benchmark = small_set(tmp_path / "data")
+    for answers in (50, 60):
+        run = declining(benchmark, tmp_path / f"run{answers}", answers)
+        output = command("leaderboard", "nest", run).stdout
+        assert ("Its others are wrong." in output) == (answers < 60)
+
+
 def test_runs_on_the_same_few_questions_are_ranked_together(tmp_path):
     benchmark = small_set(tmp_path / "data")
     poor = run_with_errors(benchmark.select(5), tmp_path / "poor", is_hard)

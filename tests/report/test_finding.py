@@ -123,6 +123,29 @@ def test_the_leader_meets_the_crowd_that_had_its_inputs(lab, tmp_path):
     assert "not on the same questions" in finding_on(lab, "few", ratings=ratings)
 
 
+@pytest.mark.parametrize(
+    ("first_tie", "expected"),
+    [
+        # The run gains 28 answers on 56 ties and loses 10 elsewhere, so the signs differ.
+        (40, "The test leaves out 56 tied votes: on the other 40, it is 25.0 points below the "
+             "majority's, which is more than luck explains (p = 0.002)."),
+        (0, "Every vote is tied, so the gap is not tested."),
+    ],
+)  # fmt: skip
+def test_a_verdict_on_the_crowd_is_of_the_gap_that_was_tested(lab, tmp_path, first_tie, expected):
+    rows = []
+    for place, question in enumerate(load_benchmark("friendbench", lab / "data").questions):
+        votes = [question.reference] if place < first_tie else ["familiar", "stranger"]
+        rows += [
+            {"rater_id": f"R{rater}", "sample_id": question.id, "modality": "text"}
+            | {"response": vote}
+            for rater, vote in enumerate(votes)
+        ]
+    finding = finding_on(lab, "e10", ratings=write_csv(tmp_path / "ratings.csv", rows))
+    assert "points above the majority's (95% CI" in finding
+    assert expected in finding
+
+
 def test_published_people_are_context(tmp_path):
     run_with_errors(small_set(tmp_path / "data"), tmp_path / "run", never)
     finding = finding_on(tmp_path, "run", rules=rules_of("nest"))

@@ -26,6 +26,10 @@ class AgainstCrowd:
     """By McNemar's exact test, or that of `compare` if a source or a question has several marks."""
     p_holm: float = 1.0
     """The same, corrected across the modality's shipped models, or across its runs."""
+    untested_ties: int = 0
+    """How many of the questions the test leaves out, as the crowd's vote on them is tied."""
+    tested_difference: float
+    """The difference on the rest, which is the one that the p value speaks of."""
     errors: int
     """How often the model is wrong: the mean over its orders, rounded."""
     shared_errors: int
@@ -55,14 +59,18 @@ def against_crowd(
     shared = float(model_errs[crowd_errs].sum())
     expected = model_errors * crowd_errors / max(1, int(is_decided.sum()))
     most = (model_errors + crowd_errors) / 2
-    p_value = gap.p_value
+    p_value, untested_ties, tested_difference = gap.p_value, 0, gap.difference
     if len(set(sources)) == len(sources) and np.isin(model, (0, 1)).all():
         p_value = mcnemar_exact(round(model_errors - shared), round(crowd_errors - shared))
+        untested_ties = int((~is_decided).sum())
+        tested_difference = (crowd_errors - model_errors) / max(1, int(is_decided.sum()))
     return AgainstCrowd(
         dyads=len(trials),
         difference=gap.difference,
         interval=gap.interval,
         p_value=p_value,
+        untested_ties=untested_ties,
+        tested_difference=tested_difference,
         errors=round(model_errors),
         shared_errors=round(shared),
         expected_shared_errors=expected,

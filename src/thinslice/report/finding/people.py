@@ -8,7 +8,14 @@ from thinslice.analysis.raters.leaderboard import Entry, Leaderboard
 from thinslice.analysis.raters.ratings import ONLY_MODALITY
 from thinslice.benchmarks import Rules
 from thinslice.benchmarks.definition import CROWD
-from thinslice.report.finding.words import counted, evidence, gap_in_words, mirrored
+from thinslice.report.finding.words import (
+    counted,
+    evidence,
+    gap_in_words,
+    interval_in_words,
+    mirrored,
+    p_in_words,
+)
 from thinslice.report.views.layout import percent
 
 PUBLISHED_PEOPLE = "Human"
@@ -60,14 +67,33 @@ def _against_raters(leader: Entry, people: Sequence[Entry]) -> Iterator[str]:
 
 def _against_crowd(name: str, crowd: AgainstCrowd) -> str:
     interval = crowd.interval if crowd.difference >= 0 else mirrored(crowd.interval)
-    figures = evidence("accuracy", interval, crowd.p_holm)
     opening = f"On the {counted(crowd.dyads, 'question')} that both answered, {name}'s accuracy"
-    if round(crowd.difference, 4) == 0:
-        return f"{opening} equals the majority's ({figures})."
-    gap = gap_in_words("accuracy", crowd.difference)
-    side = "above" if crowd.difference > 0 else "below"
+    if not crowd.untested_ties:
+        return f"{opening} {_tested_gap(crowd)} ({evidence('accuracy', interval, crowd.p_holm)})."
+    # The gap without the ties may have another size, or even the other sign.
+    overall = f"{opening} {_gap(crowd.difference)} ({interval_in_words('accuracy', interval)})."
+    tested = crowd.dyads - crowd.untested_ties
+    if not tested:
+        return f"{overall} Every vote is tied, so the gap is not tested."
+    return (
+        f"{overall} The test leaves out {counted(crowd.untested_ties, 'tied vote')}: on the other "
+        f"{tested:,}, it {_tested_gap(crowd)} ({p_in_words(crowd.p_holm)})."
+    )
+
+
+def _tested_gap(crowd: AgainstCrowd) -> str:
+    gap = _gap(crowd.tested_difference)
+    if round(crowd.tested_difference, 4) == 0:
+        return gap
     verdict = "is more than luck explains" if crowd.p_holm < LEVEL else "could be luck"
-    return f"{opening} is {gap} {side} the majority's, which {verdict} ({figures})."
+    return f"{gap}, which {verdict}"
+
+
+def _gap(difference: float) -> str:
+    if round(difference, 4) == 0:
+        return "equals the majority's"
+    side = "above" if difference > 0 else "below"
+    return f"is {gap_in_words('accuracy', difference)} {side} the majority's"
 
 
 def _on_open_questions(people: Sequence[Entry]) -> Iterator[str]:

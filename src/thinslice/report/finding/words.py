@@ -46,13 +46,21 @@ def gap_in_words(measure: str, gap: float) -> str:
 
 def evidence(measure: str, interval: Interval, p: float) -> str:
     """A difference's interval and corrected test, as `95% CI -1.0 to 8.0, p = 0.120`."""
+    return f"{interval_in_words(measure, interval)}, {p_in_words(p)}"
+
+
+def interval_in_words(measure: str, interval: Interval) -> str:
+    """A difference's interval, as `95% CI -1.0 to 8.0`."""
+    if measure == "similarity":
+        return f"95% CI {number_range(interval)}"
     low, high = interval
-    span: str = number_range(interval)
-    if measure != "similarity":
-        span = f"{number(100 * low, 1)} to {number(100 * high, 1)}"
+    return f"95% CI {number(100 * low, 1)} to {number(100 * high, 1)}"
+
+
+def p_in_words(p: float) -> str:
+    """`p = 0.120`, or `p < 0.001`."""
     shown = p_value(p)
-    test = f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
-    return f"95% CI {span}, {test}"
+    return f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
 
 
 def mirrored(interval: Interval) -> Interval:

@@ -16,6 +16,7 @@ from thinslice.report.views.layout import (
     percent_range,
     points,
 )
+from thinslice.report.views.leaderboard import UNTESTED_TIES
 
 SCORE = "Score"
 
@@ -98,5 +99,8 @@ def _notes(
         yield "The crowd is the raters' majority vote, and single raters are their mean."
     if has_gaps:
         yield "The difference is in points, on the questions that both model and crowd answered."
+    tests = [arm.best_model.against_crowd for arm in arms if arm.best_model]
+    if any(test and test.untested_ties for test in tests):
+        yield UNTESTED_TIES
     if has_bold:
         yield "The highest in each row is in bold, whether or not its lead is real."

@@ -48,6 +48,7 @@ HEADINGS = {
 }
 TEXT_COLUMNS = {"modality", "inputs", "name", "protocol", "reason"}
 LEFT_OUT_APART = {"protocol", "d_prime", "criterion"}
+UNTESTED_TIES = "Where the crowd's vote is tied, a question counts in the difference but not in p."
 
 
 def leaderboard_section(board: Leaderboard) -> Section:
@@ -68,6 +69,9 @@ def leaderboard_section(board: Leaderboard) -> Section:
     if apart:
         blocks.append("Not ranked, as their scores do not compare with the others':")
         blocks.append(_table([_cells_apart(entry, board) for entry in apart]))
+    has_declined = any(run.coverage is not None and run.coverage < 1 for run in board.runs.values())
+    if board.rules.declined_is_wrong and has_declined:
+        blocks.append("Trials are a run's answers that chose an option. Its others are wrong.")
     if any(entry.is_sample for entry in board.entries):
         blocks.append("The intervals of a run on a sample are for the whole set's score.")
     if any(entry.is_trained for entry in board.entries):
@@ -80,6 +84,8 @@ def leaderboard_section(board: Leaderboard) -> Section:
             "crowd in a paired test of accuracy. Errors shared are those of its errors on which "
             "the crowd is wrong too."
         )
+    if any(entry.against_crowd and entry.against_crowd.untested_ties for entry in ranked):
+        blocks.append(UNTESTED_TIES)
     blocks += [*_agreement(board), *board.rules.caveats]
     return Section(f"{board.rules.title} leaderboard", blocks)
 
