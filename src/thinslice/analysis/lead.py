@@ -82,7 +82,7 @@ def lead_of(ranking: Ranking) -> Lead | None:
         else:
             tests = (test for test in comparison.measures if test.name == mark.measure)
             rivals.append(Rival(other.name, next(tests, None)))
-    chance = None if ranking.yardstick.is_open else _chance(leader)
+    chance = None if ranking.yardstick.is_open else leader.score.headline_chance
     return Lead(
         run=leader,
         mark=mark,
@@ -110,10 +110,6 @@ def mark_of(run: ScoredRun, judge: str | None = None) -> Mark | None:
     if score.open.rouge_l is None:
         return None
     return Mark("rouge_l", score.open.rouge_l, score.open.rouge_l_interval, score.open.questions)
-
-
-def _chance(run: ScoredRun) -> float | None:
-    return run.score.chance if run.score.macro_chance is None else run.score.macro_chance
 
 
 def _set_size(run: ScoredRun, *, is_open: bool) -> int | None:

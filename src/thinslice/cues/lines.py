@@ -52,11 +52,17 @@ def count_words(text: str) -> int | None:
     return sum(any(map(str.isalnum, word)) for word in NOT_SAID.sub(" ", text).split())
 
 
-def gather(lines: Iterable[Line]) -> list[Conversation]:
-    """Each dyad's conversation. A third speaker, or one who is in two files, is refused."""
+def by_dyad(lines: Iterable[Line]) -> dict[str, list[Line]]:
+    """Each dyad's lines."""
     lines_of: dict[str, list[Line]] = defaultdict(list)
     for line in lines:
         lines_of[line.dyad].append(line)
+    return lines_of
+
+
+def gather(lines: Iterable[Line]) -> list[Conversation]:
+    """Each dyad's conversation. A third speaker, or one who is in two files, is refused."""
+    lines_of = by_dyad(lines)
     by_speaker = {dyad: _by_speaker(dyad_lines) for dyad, dyad_lines in lines_of.items()}
     _check_one_file_each(by_speaker)
     _check_two_speakers(by_speaker)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thinslice.analysis.cues import catalogue
-from thinslice.analysis.cues.catalogue import CUES, SIGNAL_CUES, Needs
+from thinslice.analysis.cues.catalogue import CUES, FULL_SHARE, SIGNAL_CUES, Needs
 from thinslice.analysis.cues.summary import reasons_as_text, reasons_in
 from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged, bulleted
@@ -16,6 +16,7 @@ from thinslice.core.files import located
 from thinslice.core.tables.frames import check_writable, write_frame
 from thinslice.core.tables.reader import holds_another_table
 from thinslice.cues.records import Conversation, Measured
+from thinslice.cues.setups import NO_SOUND, NO_VIDEO
 from thinslice.cues.signals import measure_signals
 from thinslice.cues.sources import read_conversations
 from thinslice.cues.turn_taking import measure_turn_taking
@@ -25,9 +26,7 @@ if TYPE_CHECKING:
 
 FIRST_COLUMNS = (catalogue.DYAD, *catalogue.PARTICIPANTS, catalogue.SLICE, catalogue.SECONDS)
 DECIMALS = 6
-NEARLY_ALL = 0.95
-"""A conversation that fills less than this share of a slice is worth a warning."""
-LACKING = {Needs.SOUND: "the source has no sound", Needs.VIDEO: "the source has no video"}
+LACKING = {Needs.SOUND: NO_SOUND, Needs.VIDEO: NO_VIDEO}
 
 CueRow = dict[str, str | float | None]
 
@@ -80,7 +79,7 @@ def _rows(
 ) -> Iterator[CueRow]:
     stretches = {one.id: stretch for one in conversations if (stretch := one.opening(seconds))}
     if seconds:
-        short = [dyad for dyad, part in stretches.items() if part.seconds < NEARLY_ALL * seconds]
+        short = [dyad for dyad, part in stretches.items() if part.seconds < FULL_SHARE * seconds]
         if short:
             log.warning(
                 f"These are shorter than --slice {seconds:g}, and are measured whole: "

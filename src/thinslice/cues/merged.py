@@ -7,7 +7,7 @@ from thinslice.building.dyads.speech_files import Span
 from thinslice.building.dyads.turns import joined
 from thinslice.core.errors import InputError
 from thinslice.core.tables import Table
-from thinslice.cues.lines import Line
+from thinslice.cues.lines import Line, by_dyad
 
 MOST_DOUBLED = 0.05
 """The share of speech that may overlap the same person's. Real transcripts have under 0.01."""
@@ -22,14 +22,6 @@ def is_doubled(lines: Iterable[Line]) -> bool:
     listed = sum(end - start for spans in spans_of.values() for start, end in spans)
     spoken = sum(end - start for spans in spans_of.values() for start, end in joined(spans))
     return listed - spoken > MOST_DOUBLED * listed
-
-
-def by_dyad(lines: Iterable[Line]) -> dict[str, list[Line]]:
-    """Each dyad's lines."""
-    lines_of: dict[str, list[Line]] = defaultdict(list)
-    for line in lines:
-        lines_of[line.dyad].append(line)
-    return lines_of
 
 
 def refuse_merged(table: Table, lines: Sequence[Line], spare_columns: Iterable[str]) -> None:

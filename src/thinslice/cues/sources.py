@@ -9,8 +9,8 @@ from thinslice.core.console import log
 from thinslice.core.errors import InputError, abridged
 from thinslice.core.files import located
 from thinslice.core.names import caseless
-from thinslice.cues.lines import Line, gather
-from thinslice.cues.merged import by_dyad, is_doubled
+from thinslice.cues.lines import Line, by_dyad, gather
+from thinslice.cues.merged import is_doubled
 from thinslice.cues.recordings import is_recorded, read_recorded
 from thinslice.cues.records import Conversation
 from thinslice.cues.turn_annotations import read_annotated

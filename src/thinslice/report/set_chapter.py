@@ -125,7 +125,7 @@ def _board_items(board: Leaderboard, ranking: Ranking) -> Iterator[Item]:
     runs = ranking.ranked or ranking.runs
     rules, best = board.rules, runs[0].score
     if best.questions:
-        yield charts.headlines(board, best.macro_chance or best.chance)
+        yield charts.headlines(board, best.headline_chance)
     yield leaderboard_section(board)
     if best.variables:
         yield Section("What accuracy is of", [key_note(best.variables)])

@@ -30,7 +30,7 @@ def tradeoff_items(ranked: Sequence[ScoredRun], wordings: Wordings) -> Iterator[
     """Whichever of the charts a set's comparable runs can fill."""
     if not ranked:
         return
-    rules, chance = ranked[0].rules, ranked[0].score.macro_chance or ranked[0].score.chance
+    rules, chance = ranked[0].rules, ranked[0].score.headline_chance
     measure = headline_name(rules)
     for setting, unit in UNITS.items():
         if curves := _named(frame_curves(ranked, setting, wordings)):

@@ -19,6 +19,8 @@ MISSING = "missing"
 """Which cues are blank, and why."""
 NOT_CUES = (DYAD, *PARTICIPANTS, SLICE, SECONDS, MISSING)
 """Every other column of numbers is a cue."""
+FULL_SHARE = 0.95
+"""A dyad that lasts less than this share of a slice counts as too short for it."""
 
 
 class Needs(StrEnum):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from thinslice.analysis.cues.catalogue import FULL_SHARE
 from thinslice.analysis.cues.choosing import confounds
 from thinslice.analysis.cues.fitting import fit_sample
 from thinslice.analysis.cues.held_out import unnamed_people
@@ -27,8 +28,6 @@ from thinslice.stats.dyadic import auc_replicates
 from thinslice.stats.intervals import Floats, Interval
 
 MAX_SLICES = 30
-FULL_SHARE = 0.95
-"""A dyad that lasts less than this share of a slice counts as too short for it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,7 +10,7 @@ from thinslice.analysis.cues.catalogue import PARTICIPANTS
 from thinslice.analysis.cues.choosing import BLANK, confounds
 from thinslice.analysis.cues.results import CueFit, Prediction
 from thinslice.analysis.cues.sample import Sample
-from thinslice.analysis.cues.table import WHOLE
+from thinslice.analysis.cues.slices import slice_in_json
 from thinslice.core.errors import InputError, abridged
 from thinslice.stats.dyadic import (
     Flags,
@@ -105,7 +105,7 @@ def scored(held_out: HeldOut, seed: int) -> CueFit:
         dyads=len(log_odds),
         counts=sample.counts,
         people=len(pairs.dyads_by_person) if is_everyone_named else None,
-        slice=None if length == WHOLE else length,
+        slice=slice_in_json(length),
         positive=sample.labels.positive,
         negative=sample.labels.negative,
         auc=float(areas[0]),

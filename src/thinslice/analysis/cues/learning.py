@@ -10,7 +10,7 @@ from thinslice.analysis.cues.labels import Labels, LabelSource, read_labels
 from thinslice.analysis.cues.results import CueFit
 from thinslice.analysis.cues.sample import Sample, join_labels
 from thinslice.analysis.cues.saving import check_folder, save_fit
-from thinslice.analysis.cues.table import LABEL, CueTable, read_cue_table, slice_length
+from thinslice.analysis.cues.table import LABEL, CueTable, read_cue_table, slice_option
 from thinslice.analysis.cues.transfer import fit_and_test
 from thinslice.core.errors import InputError, abridged
 
@@ -43,10 +43,7 @@ def fit_cues(
     `out` gets the results. Where the predicted dyads are a set's, it is also a run, in `arm`.
     """
     _check_options(test, test_labels, folds, seed)
-    try:
-        length = None if slice is None else slice_length(slice)
-    except ValueError as error:
-        raise InputError(f"--{error}.") from None
+    length = slice_option(slice)
     known = read_labels(labels, column=column, positive=positive, split=split, key=key)
     cue_table = read_cue_table(table, [column]).at(length)
     if test is None:

@@ -13,7 +13,7 @@ from thinslice.analysis.cues.labels import Labels, LabelSource, read_labels
 from thinslice.analysis.cues.respondents import Basis, Columns, Respondent, gather_respondents
 from thinslice.analysis.cues.sample import Sample, join_labels
 from thinslice.analysis.cues.slices import TablePath, slice_in_json
-from thinslice.analysis.cues.table import LABEL, CueTable, read_cue_table, slice_length
+from thinslice.analysis.cues.table import LABEL, CueTable, read_cue_table, slice_option
 from thinslice.analysis.raters.leaderboard import Kind, unlocked_data
 from thinslice.analysis.raters.ratings import ALIASES, benchmark_for
 from thinslice.analysis.scoring.runs import RunPath, ScoredRun, open_runs
@@ -95,10 +95,7 @@ def cue_lens(
     """
     column = label_column(columns)
     cue_table = read_cue_table(table, [column])
-    try:
-        length = cue_table.slices[-1] if slice is None else slice_length(slice)
-    except ValueError as error:
-        raise InputError(f"--{error}.") from None
+    length = slice_option(slice) or cue_table.slices[-1]
     opened = open_runs(runs, key=key) if runs else []
     ratings_file = Path(ratings).expanduser() if ratings else None
     source = labels or set_beside(cue_table, opened, ratings_file, split)

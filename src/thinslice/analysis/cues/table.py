@@ -127,6 +127,14 @@ def slice_length(text: str | float) -> float:
     return seconds
 
 
+def slice_option(given: str | float | None) -> float | None:
+    """The length that `--slice` names; `None` if it is not given."""
+    try:
+        return None if given is None else slice_length(given)
+    except ValueError as error:
+        raise InputError(f"--{error}.") from None
+
+
 def people_in(row: Row) -> tuple[str, ...]:
     """The people that a row names, whatever their order and letter case."""
     return tuple(sorted({caseless(row.nullable(column)) for column in PARTICIPANTS} - {""}))

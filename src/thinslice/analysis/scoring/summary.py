@@ -145,6 +145,11 @@ class Score(Rate):
     """The rules that it was scored by. They are no part of the JSON."""
 
     @property
+    def headline_chance(self) -> float | None:
+        """What guessing would score on the headline."""
+        return self.chance if self.macro_chance is None else self.macro_chance
+
+    @property
     def headline(self) -> float | None:
         """The one number to rank by: the macro mean where the rules have one, else accuracy."""
         return self.accuracy if self.macro_accuracy is None else self.macro_accuracy
